@@ -1,0 +1,47 @@
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
+
+add_library(sixphase_objects OBJECT ${sources})
+target_include_directories(sixphase_objects PRIVATE include src)
+target_compile_definitions(sixphase_objects PRIVATE SIX_VERSION_TEXT="${PROJECT_VERSION}")
+target_compile_options(sixphase_objects PRIVATE -fno-semantic-interposition -fno-plt)
+target_link_libraries(sixphase_objects PRIVATE ${SIXPHASE_LIBRARIES})
+
+add_library(sixphase SHARED $<TARGET_OBJECTS:sixphase_objects> ${SIXPHASE_LLHTTP_OBJECTS})
+add_library(sixphase_static STATIC $<TARGET_OBJECTS:sixphase_objects> ${SIXPHASE_LLHTTP_OBJECTS})
+add_library(sixphase::sixphase ALIAS sixphase)
+foreach(library sixphase sixphase_static)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                                  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/sixphase.map)
+set_target_properties(sixphase PROPERTIES SOVERSION 1 VERSION 1.${PROJECT_VERSION_MINOR}.${PROJECT_VERSION_PATCH}
+                                          LINK_DEPENDS ${version_script})
+target_link_libraries(sixphase PRIVATE ${SIXPHASE_LIBRARIES})
+target_link_options(sixphase PRIVATE LINKER:--version-script=${version_script} LINKER:-Bsymbolic-functions)
+set_target_properties(sixphase_static PROPERTIES OUTPUT_NAME sixphase EXPORT_NAME static)
+list(TRANSFORM SIXPHASE_MODULES PREPEND PkgConfig:: OUTPUT_VARIABLE static_libraries)
+target_link_libraries(sixphase_static INTERFACE Threads::Threads ${static_libraries})
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/sixphase)
+list(JOIN SIXPHASE_MODULES " " modules)
+configure_file(sixphase.pc.in sixphase.pc @ONLY)
+configure_file(sixphase-config.cmake.in sixphase-config.cmake @ONLY)
+write_basic_package_version_file(sixphase-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS sixphase sixphase_static EXPORT sixphase-targets)
+install(EXPORT sixphase-targets NAMESPACE sixphase:: DESTINATION ${package_dir})
+install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/sixphase.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/sixphase-config.cmake
+              ${CMAKE_CURRENT_BINARY_DIR}/sixphase-config-version.cmake DESTINATION ${package_dir})
+
+if(SIXPHASE_EXAMPLES)
+  # examples/hello.c becomes examples/hello-c in the build folder.
+  file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
+  foreach(source ${examples})
+    cmake_path(GET source STEM name)
+    add_executable(${name}-c ${source})
+    target_link_libraries(${name}-c PRIVATE sixphase)
+    set_target_properties(${name}-c PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+  endforeach()
+endif()

@@ -1,0 +1,5 @@
+/* A primary and its workers. */
+#ifndef SIXPHASE_CLUSTER_H
+#define SIXPHASE_CLUSTER_H
+
+#endif

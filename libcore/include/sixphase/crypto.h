@@ -1,0 +1,5 @@
+/* Hashes, keys and ciphers. */
+#ifndef SIXPHASE_CRYPTO_H
+#define SIXPHASE_CRYPTO_H
+
+#endif

@@ -1,0 +1,5 @@
+/* UDP sockets. */
+#ifndef SIXPHASE_UDP_H
+#define SIXPHASE_UDP_H
+
+#endif

@@ -1,0 +1,5 @@
+/* Compression. */
+#ifndef SIXPHASE_ZLIB_H
+#define SIXPHASE_ZLIB_H
+
+#endif

@@ -1,0 +1,96 @@
+/* The calls that only Linux has. */
+#include "base/os.h"
+
+#include <fcntl.h>
+#include <linux/sockios.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MAX_PARTS = 8 };
+
+const char *six_version(void) { return SIX_VERSION_TEXT; }
+
+uint64_t six_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+_Atomic uintptr_t *sx_fork_word_new(void) {
+    void *page =
+        mmap(NULL, sizeof(uintptr_t), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) {
+        return NULL;
+    }
+    madvise(page, sizeof(uintptr_t), MADV_WIPEONFORK);
+    return page;
+}
+
+void sx_fork_word_free(_Atomic uintptr_t *word) { munmap((void *)word, sizeof(uintptr_t)); }
+
+int sx_socket(int family, int type) {
+    int fd = socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return fd < 0 ? sx_errno() : fd;
+}
+
+int sx_accept(int listener) {
+    int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    return fd < 0 ? sx_errno() : fd;
+}
+
+int sx_duplicate(int fd) {
+    /* libuv refuses to close the three standard descriptors, so stay above them. */
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 3);
+    if (copy < 0) {
+        return sx_errno();
+    }
+    int on = 1;
+    ioctl(copy, FIONBIO, &on);
+    return copy;
+}
+
+static void to_vectors(struct iovec *vectors, const six_slice *parts, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        vectors[i] = (struct iovec){(void *)parts[i].data, parts[i].size};
+    }
+}
+
+ptrdiff_t sx_send(int socket, const six_slice *parts, size_t count) {
+    ssize_t sent;
+    if (count == 1) {
+        sent = send(socket, parts->data, parts->size, MSG_NOSIGNAL);
+    } else {
+        struct iovec vectors[MAX_PARTS];
+        to_vectors(vectors, parts, count);
+        struct msghdr message = {.msg_iov = vectors, .msg_iovlen = count};
+        sent = sendmsg(socket, &message, MSG_NOSIGNAL);
+    }
+    return sent < 0 ? sx_errno() : sent;
+}
+
+ptrdiff_t sx_write(int fd, const six_slice *parts, size_t count) {
+    struct iovec vectors[MAX_PARTS];
+    to_vectors(vectors, parts, count);
+    sigset_t pipe_signal;
+    sigset_t before;
+    sigemptyset(&pipe_signal);
+    sigaddset(&pipe_signal, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_signal, &before);
+    ssize_t written = writev(fd, vectors, (int)count);
+    ptrdiff_t result = written < 0 ? sx_errno() : written;
+    /* A blocking write that the reader abandons half-way returns a count, and signals as well. */
+    if (!sigismember(&before, SIGPIPE)) {
+        sigtimedwait(&pipe_signal, NULL, &(struct timespec){0, 0});
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return result;
+}
+
+size_t sx_unacknowledged(int socket) {
+    int bytes = 0;
+    return ioctl(socket, SIOCOUTQ, &bytes) == 0 ? (size_t)bytes : 0;
+}

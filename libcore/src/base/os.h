@@ -1,0 +1,29 @@
+/* The calls that only Linux has. */
+#pragma once
+
+#include <sixphase/value.h>
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/socket.h>
+
+static inline six_status sx_errno(void) { return six_status_from_errno(errno); }
+
+/* Identifies the calling thread. It is even and not zero. */
+static inline uintptr_t sx_thread_id(void) { return (uintptr_t)__builtin_thread_pointer(); }
+
+/* A word that reads 0 in a forked child, so that noticing a fork costs no call. Null on failure. */
+_Atomic uintptr_t *sx_fork_word_new(void);
+void sx_fork_word_free(_Atomic uintptr_t *word);
+
+/* These return a non-blocking, close-on-exec descriptor, or a status. */
+int sx_socket(int family, int type);
+int sx_accept(int listener);
+int sx_duplicate(int fd);
+
+/* These return the bytes taken or a status, and never raise SIGPIPE. At most 8 parts. */
+ptrdiff_t sx_send(int socket, const six_slice *parts, size_t count);
+ptrdiff_t sx_write(int fd, const six_slice *parts, size_t count);
+
+/* Returns how many bytes the peer has yet to acknowledge, or 0 if that is not known. */
+size_t sx_unacknowledged(int socket);

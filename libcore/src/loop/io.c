@@ -1,0 +1,72 @@
+/* Polling a descriptor through libuv. */
+#include "loop/io.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Apart from its sx_io, because libuv needs it for a turn after it is closed. */
+typedef struct sx_poller {
+    uv_poll_t uv;
+} sx_poller;
+
+void sx_io_init(sx_io *io, int fd, void (*run)(sx_task *)) {
+    *io = (sx_io){.fd = fd};
+    sx_task_init(&io->task, run);
+}
+
+static int to_libuv(unsigned events) {
+    return (events & SIX_READABLE ? UV_READABLE : 0) | (events & SIX_WRITABLE ? UV_WRITABLE : 0);
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events) {
+    sx_io *io = poll->data;
+    six_loop *loop = SX_CONTAINER(poll->loop, six_loop, uv);
+    if (status < 0) {
+        /* libuv stops polling on an error, but the owner may need several reads to reach it. */
+        events = UV_READABLE | UV_WRITABLE;
+        uv_poll_start(poll, to_libuv(io->wanted), on_ready);
+        loop->poll_is_stale = true;
+    }
+    io->ready |=
+        (events & UV_READABLE ? SIX_READABLE : 0) | (events & UV_WRITABLE ? SIX_WRITABLE : 0);
+    sx_task_queue(&loop->ready, &io->task);
+}
+
+six_status sx_io_want(six_loop *loop, sx_io *io, unsigned events) {
+    if (events == io->wanted) {
+        return SIX_OK;
+    }
+    if (!io->poller) {
+        sx_poller *poller = malloc(sizeof *poller);
+        int result = poller ? uv_poll_init(&loop->uv, &poller->uv, io->fd) : UV_ENOMEM;
+        if (result < 0) {
+            free(poller);
+            return six_status_from_errno(-result);
+        }
+        poller->uv.data = io;
+        io->poller = poller;
+    }
+    io->wanted = (uint8_t)events;
+    loop->poll_is_stale = true;
+    uv_poll_start(&io->poller->uv, to_libuv(events), on_ready);
+    return SIX_OK;
+}
+
+static void free_poller(uv_handle_t *poller) { free(poller); }
+
+int sx_io_detach(sx_io *io) {
+    if (io->poller) {
+        uv_close((uv_handle_t *)&io->poller->uv, free_poller);
+    }
+    int fd = io->fd;
+    sx_unlink(&io->task.link);
+    sx_io_init(io, -1, io->task.run);
+    return fd;
+}
+
+void sx_io_close(sx_io *io) {
+    int fd = sx_io_detach(io);
+    if (fd >= 0) {
+        close(fd);
+    }
+}

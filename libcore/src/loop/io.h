@@ -1,0 +1,36 @@
+/* A descriptor that the loop polls and owns. */
+#pragma once
+
+#include "loop/loop.h"
+
+#include <sixphase/watcher.h>
+
+typedef struct {
+    /* Runs in the poll phase when the descriptor is ready. It begins with sx_io_take. */
+    sx_task task;
+    /* Made on first use, since a short connection may never need one. */
+    struct sx_poller *poller;
+    int fd;
+    uint8_t wanted;
+    uint8_t ready;
+} sx_io;
+
+/* `fd` may be -1 for now. */
+void sx_io_init(sx_io *io, int fd, void (*run)(sx_task *));
+
+/* Waits for SIX_READABLE, SIX_WRITABLE, both or neither. Readiness is level-triggered, and an error
+ * counts as all that is wanted. */
+six_status sx_io_want(six_loop *loop, sx_io *io, unsigned events);
+
+/* Returns the wanted events that are ready. */
+static inline unsigned sx_io_take(sx_io *io) {
+    unsigned events = io->ready & io->wanted;
+    io->ready = 0;
+    return events;
+}
+
+/* Stops polling, and hands the descriptor (or -1) to the caller. */
+int sx_io_detach(sx_io *io);
+
+/* Stops polling, and closes the descriptor. Closing again does nothing. */
+void sx_io_close(sx_io *io);

@@ -1,0 +1,133 @@
+/* The loop, as the rest of the library uses it.
+ *
+ * libuv only polls: its callbacks queue tasks, and the loop runs those once libuv has returned. So
+ * no user code runs inside libuv, and a run can end between any two tasks and later go on. */
+#pragma once
+
+#include "base/bytes.h"
+#include "events/events.h"
+#include "loop/heap.h"
+
+#include <sixphase/loop.h>
+#include <uv.h>
+
+enum { SX_READ_SIZE = 128 * 1024 };
+
+/* Internal work for one of the loop's queues. It is out of the queue by the time that it runs. */
+typedef struct sx_task {
+    sx_link link;
+    void (*run)(struct sx_task *task);
+} sx_task;
+
+struct six_loop {
+    sx_object object;
+    sx_home home;
+    /* The clock as of the last poll, for coarse timeouts. */
+    uint64_t now;
+    /* How many referenced things are left, and how many of those must not wait for I/O. */
+    size_t alive;
+    size_t urgent;
+    size_t holds;
+    int phase;
+    /* Where the next turn begins: past the timers phase if a failure cut the last one short. */
+    int resume_phase;
+    bool running;
+    bool failed;
+    /* A change that the kernel only hears of at the next poll. */
+    bool poll_is_stale;
+    _Atomic bool stopping;
+    six_error *failure;
+
+    sx_bytes ticks;
+    sx_heap timers;
+    sx_slots scheduled;
+    /* Queues of tasks. Each is run as a snapshot, so what a task adds waits for the next time. */
+    sx_link pending; /* completions, and work put off so as not to run inside a public call */
+    sx_link prepare;
+    sx_link ready; /* what the poll found */
+    sx_link flush; /* corked writes: before and after the poll phase, and at the turn's end */
+    sx_link immediates;
+    /* Handles: those that are open or still held, and those for the next close phase. */
+    sx_link handles;
+    sx_link closing;
+
+    /* Posts go to `inbox` under the lock, and from there to `posts`. */
+    uv_mutex_t inbox_lock;
+    sx_link inbox;
+    bool inbox_closed;
+    _Atomic size_t posts_waiting;
+    sx_link posts;
+
+    six_callback before_poll;
+    sx_callback after_poll;
+
+    sx_blocks blocks;
+    /* SX_READ_SIZE bytes that every read of a poll task shares. */
+    char *read_buffer;
+    /* The size of the request bodies that HTTP servers are collecting. */
+    size_t collected_bytes;
+
+    uint64_t bound_deadline;
+    uv_timer_t poll_bound;
+    uv_async_t wake;
+    uv_loop_t uv;
+};
+
+extern const sx_class sx_loop_class;
+
+/* The loop of any object that lives on one. */
+static inline six_loop *sx_loop_of(const void *object) {
+    return SX_CONTAINER(((const sx_object *)object)->home, six_loop, home);
+}
+
+static inline void sx_task_init(sx_task *task, void (*run)(sx_task *)) {
+    sx_link_init(&task->link);
+    task->run = run;
+}
+
+/* Does nothing if the task is in a queue already. sx_unlink takes it out again. */
+static inline void sx_task_queue(sx_link *queue, sx_task *task) {
+    if (!sx_linked(&task->link)) {
+        sx_list_append(queue, &task->link);
+    }
+}
+
+/* Internal timers do not keep the loop alive. `deadline` is on the clock of six_now. */
+static inline void sx_timer_set(six_loop *loop, sx_timer *timer, uint64_t deadline) {
+    sx_heap_set(&loop->timers, timer, deadline);
+}
+
+static inline void sx_timer_stop(six_loop *loop, sx_timer *timer) {
+    sx_heap_remove(&loop->timers, timer);
+}
+
+/* Adds without wrapping round, so that a huge delay means never. */
+static inline uint64_t sx_after(uint64_t time, uint64_t delay) {
+    return delay > UINT64_MAX - time ? UINT64_MAX : time + delay;
+}
+
+/* call.c: every way into user code. Each reports a failure to the loop, and then runs the ticks. */
+void sx_loop_call(six_loop *loop, const sx_callback *callback, const six_value *args, size_t count);
+/* Empties `callback`, then calls and releases what it held. */
+void sx_loop_complete(six_loop *loop, sx_callback *callback, const six_value *args, size_t count);
+/* Runs the ticks, unless a callback is still in progress. */
+void sx_loop_settle(six_loop *loop);
+/* Emits "error" on the loop, or else ends the run. Takes over the reference to `error`. */
+void sx_loop_fail(six_loop *loop, six_error *error);
+void sx_ticks_drop(six_loop *loop);
+
+/* post.c. Queues a task for the poll phase from any thread. A task that is accepted always runs,
+ * also while the loop closes. It fails only once every handle has closed, or after a fork. */
+six_status sx_loop_post(six_loop *loop, sx_task *task);
+void sx_posts_run(six_loop *loop);
+void sx_posts_close(six_loop *loop);
+
+/* timer.c */
+void sx_scheduled_cancel_all(six_loop *loop);
+
+/* turn.c */
+void sx_loop_turn(six_loop *loop, bool may_block);
+bool sx_loop_alive(const six_loop *loop);
+
+/* loop.c. Finishes closing a loop that is not running. */
+void sx_loop_shut_down(six_loop *loop);
