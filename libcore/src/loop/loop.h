@@ -19,6 +19,9 @@ typedef struct sx_task {
     void (*run)(struct sx_task *task);
 } sx_task;
 
+/* The higher layers that keep state per loop. */
+enum { SX_PART_POOL, SX_PART_RESOLVER, SX_PART_CLUSTER, SX_PART_HEALTH, SX_PART_COUNT };
+
 struct six_loop {
     sx_object object;
     sx_home home;
@@ -66,6 +69,8 @@ struct six_loop {
     char *read_buffer;
     /* The size of the request bodies that HTTP servers are collecting. */
     size_t collected_bytes;
+    /* NULL until that layer needs it. The loop never frees these: keep the state in a handle. */
+    void *parts[SX_PART_COUNT];
 
     uint64_t bound_deadline;
     uv_timer_t poll_bound;
