@@ -112,6 +112,10 @@ class Environment:
         self.port = free_port()
         self.versions: set[str] = set()
 
+    @property
+    def python_release(self) -> tuple[int, ...]:
+        return tuple(map(int, python_version(self.interpreter).split(".")[:2]))
+
     def pip(self, *requirements: str) -> Path:
         """Installs Python packages, "." being sixphase, and returns the bin folder."""
         folder = _virtual_environment(self.interpreter)

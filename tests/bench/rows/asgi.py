@@ -3,6 +3,7 @@
 from harness import Http, IdleMemory, Limit, Row, Target
 from programs.asgi_apps import CHUNK, CHUNKS
 
+HELLO = "asgi_apps:hello"
 GRANIAN = "--interface asgi --http 1 --no-ws --backlog 4096 --backpressure 100000"
 GRANIAN += " --backpressure-timeout 10000 --http1-header-read-timeout 60000"
 UVICORN = (
@@ -21,8 +22,13 @@ def sixphase(app, *flags, needs=()):
     ]
 
 
-def granian(app, *flags, needs=(), loop="uvloop"):
+def fastest_loop(env):
+    return "zuvloop" if env.python_release >= (3, 14) else "uvloop"
+
+
+def granian(app, *flags, needs=()):
     def command(env):
+        loop = fastest_loop(env)
         program = env.pip("granian", loop, *needs) / "granian"
         return [
             program,
@@ -38,8 +44,9 @@ def granian(app, *flags, needs=(), loop="uvloop"):
     return command
 
 
-def uvicorn(app, *flags, needs=(), loop="uvloop", parser="httptools"):
+def uvicorn(app, *flags, needs=(), parser="httptools"):
     def command(env):
+        loop = fastest_loop(env)
         program = env.pip("uvicorn", loop, parser, *needs) / "uvicorn"
         choices = ["--loop", loop, "--http", parser, *UVICORN.split()]
         return [program, app, "--port", env.port, *choices, *flags]
@@ -48,7 +55,15 @@ def uvicorn(app, *flags, needs=(), loop="uvloop", parser="httptools"):
 
 
 def row(
-    name, title, measure, target, app="asgi_apps:hello", *, needs=(), granian_flags=()
+    name,
+    title,
+    measure,
+    target,
+    app=HELLO,
+    *,
+    needs=(),
+    granian_flags=(),
+    parser="httptools",
 ):
     log = [] if getattr(measure, "logs", False) else ["--no-access-log"]
     contenders = {
@@ -56,7 +71,7 @@ def row(
         "granian": granian(
             app, *(log or ["--access-log"]), *granian_flags, needs=needs
         ),
-        "uvicorn": uvicorn(app, *log, needs=needs),
+        "uvicorn": uvicorn(app, *log, needs=needs, parser=parser),
     }
     return Row(name, title, measure, contenders, [target], python=True)
 
@@ -68,13 +83,14 @@ def faster(ratio):
 UPLOAD = bytes(range(256)) * 256
 
 ROWS = [
-    row("asgi-hello", "ASGI, hello", Http(), faster(2)),
+    row("asgi-hello", "ASGI, hello", Http(), faster(2), parser="zttp"),
     row(
         "asgi-pipelined",
         "ASGI, pipelined 16 deep",
         Http(depth=16),
         faster(4),
-        granian_flags=["--http1-pipeline-flush"],
+        granian_flags=["--http1-pipeline-flush", "--runtime-mode", "st"],
+        parser="zttp",
     ),
     row(
         "asgi-fastapi",

@@ -5,6 +5,7 @@ from harness import ROOT, Http, IdleMemory, Limit, Printed, Row, Target
 NGINX_CONFIG = """
 daemon off;
 master_process off;
+user root;  # Never switched to without a master, but the default may not exist.
 pid nginx.pid;
 events {{ worker_connections 8192; multi_accept on; }}
 http {{
