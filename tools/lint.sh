@@ -29,5 +29,7 @@ fi
 on '\.[ch]$' clang-format --dry-run --Werror
 on '\.pyi?$' ruff format --check --quiet
 on '\.pyi?$' ruff check --quiet
+if [[ " ${all[*]} " =~ \.pyi?\  ]]; then mypy --no-error-summary; fi
+if [ $# = 0 ]; then tools/generate.sh --check; fi
 on '^dev$|^\.ci/run$|\.sh$' shellcheck
 on '\.c$' -n 4 -P "$(nproc)" clang-tidy -p build --quiet

@@ -1,0 +1,164 @@
+/* What the files of the native extension share.
+ *
+ * Everything here needs the GIL. A loop drops it only inside its poll, where no callback runs, so a
+ * callback written in C has it too. A function that fails returns null or -1 with an exception set.
+ */
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <sixphase.h>
+#include <structmember.h>
+
+#define SP_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+/* Casts a METH_FASTCALL or METH_KEYWORDS function for a PyMethodDef. */
+#define SP_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+/* module.c */
+
+typedef struct sp_submodule {
+    PyModuleDef definition;
+    int (*fill)(PyObject *module);
+    struct sp_submodule *next;
+} sp_submodule;
+
+void sp_register(sp_submodule *submodule);
+
+/* Makes the module sixphase._NAME from a PyMethodDef array and a function that adds the rest, such
+ * as types. Either may be null. `fill` runs while sixphase is being imported, so it cannot import
+ * the package's Python modules. */
+#define SP_SUBMODULE(name, methods, fill_function) \
+    __attribute__((constructor)) static void register_##name(void) { \
+        static sp_submodule submodule = {.definition = {PyModuleDef_HEAD_INIT, \
+                                                        .m_name = "sixphase._" #name, \
+                                                        .m_size = -1, .m_methods = (methods)}, \
+                                         .fill = (fill_function)}; \
+        sp_register(&submodule); \
+    }
+
+/* Returns an attribute of a module, borrowed from `*cache`, where the first call stores it. */
+PyObject *sp_import(PyObject **cache, const char *module, const char *name);
+
+/* object.c */
+
+/* One reference to a counted object of the core. Emitters and loops begin with it. */
+typedef struct {
+    PyObject ob_base;
+    void *pointer;
+} sp_object;
+
+extern PyTypeObject sp_object_type;
+
+/* Takes over a reference, also on failure. Null gives None. */
+PyObject *sp_object_adopt(void *pointer);
+/* Gives the borrowed pointer of an Object, a Resource, an emitter or a loop; null for None. */
+int sp_object_pointer(PyObject *object, void **out);
+
+/* error.c */
+
+/* Raises the exception for a negative status, and returns null. */
+PyObject *sp_raise(six_status status);
+/* Returns the exception for an error, without raising it. */
+PyObject *sp_exception(const six_error *error);
+/* For a callback that returns to the core with an exception set: puts that aside, to stand for the
+ * SIX_ECALLBACK that this returns wherever the code next comes back to Python on this thread. */
+six_status sp_failed(void);
+/* Takes the exception that is set, with its traceback. */
+PyObject *sp_take_raised(void);
+/* Raises an exception, taking over the reference, and returns null. */
+PyObject *sp_set_raised(PyObject *exception);
+/* Prints a failure that was put aside and that the core then had nobody to give to. */
+void sp_report_unclaimed(void);
+
+/* value.c */
+
+/* The tag of a host value whose bits are a borrowed PyObject. Others convert to int. */
+enum { SP_HOST_TAG = 0x5079 };
+
+PyObject *sp_from_value(const six_value *value);
+PyObject *sp_from_values(const six_value *values, size_t count);
+/* Each of these appends to the list `*keep`, made on demand, what its result points into. */
+void *sp_scratch(PyObject **keep, size_t size);
+int sp_to_slice(PyObject *text_or_buffer, PyObject **keep, six_slice *out);
+int sp_to_string(PyObject *path_or_none, PyObject **keep, const char **out);
+const six_value *sp_to_values(PyObject *sequence, PyObject **keep, size_t *count);
+/* Converts each item of a sequence into an array, which ends with an item of zeros. */
+typedef int (*sp_converter)(PyObject *item, PyObject **keep, void *out);
+void *sp_to_array(PyObject *sequence, PyObject **keep, size_t item_size, sp_converter convert,
+                  size_t *count);
+
+/* callback.c */
+
+/* The trampoline: `user` is a callable. A coroutine that it returns becomes a task. */
+six_status sp_call(uintptr_t user, const six_value *args, size_t count);
+/* Drops the reference that `user` is. This and sp_call take the GIL if the thread lacks it. */
+void sp_release(uintptr_t user);
+
+/* emitter.c */
+
+extern PyTypeObject sp_emitter_type;
+/* An emitter makes its core object at its first use. */
+int sp_emitter_prepare(PyObject *emitter);
+
+/* handle.c: a callback with its arguments and context, as asyncio.Handle is. */
+
+typedef struct sp_loop sp_loop;
+
+typedef struct {
+    PyVarObject ob_base;
+    /* Null once it is cancelled and not running. */
+    PyObject *callback;
+    PyObject *context;
+    PyObject *source_traceback;
+    PyObject *weak_references;
+    sp_loop *loop;
+    /* For a timer: its id until it is due, and its deadline. */
+    six_timer timer;
+    double when;
+    bool running;
+    bool cancelled;
+    PyObject *args[];
+} sp_handle;
+
+extern PyTypeObject sp_handle_type;
+extern PyTypeObject sp_timer_handle_type;
+
+/* `context` may be null or None, for a copy of the current one. */
+sp_handle *sp_handle_new(PyTypeObject *type, sp_loop *loop, PyObject *callback,
+                         PyObject *const *args, Py_ssize_t count, PyObject *context);
+/* Fails only with what must end the run. Other exceptions go to the loop's exception handler. */
+int sp_handle_run(sp_handle *handle);
+
+/* loop.c and ready.c: the base class of sixphase.Loop. */
+
+struct sp_loop {
+    PyObject ob_base;
+    six_loop *core;
+    /* The ready queue: a ring whose capacity is a power of two. */
+    PyObject **ready;
+    size_t capacity;
+    size_t first;
+    size_t count;
+    /* Whether the core will run the queue, and whether a post is on its way to arrange that. */
+    bool armed;
+    bool posted;
+    char closed;
+    char debug;
+    PyObject *task_factory;
+    PyThreadState *polling_thread;
+};
+
+extern PyTypeObject sp_loop_type;
+
+int sp_loop_init(void);
+/* Casts, or raises TypeError. */
+sp_loop *sp_loop_of(PyObject *object);
+/* Appends a handle, ours or asyncio's, to the ready queue, from any thread. */
+int sp_loop_enqueue(sp_loop *loop, PyObject *handle);
+/* As loop.call_soon, returning the handle. `context` may be null. */
+PyObject *sp_call_soon(sp_loop *loop, PyObject *callback, PyObject *const *args, Py_ssize_t count,
+                       PyObject *context);
+/* As loop.create_task. The task runs in `context`, or in a copy of the current one if null. */
+PyObject *sp_create_task(sp_loop *loop, PyObject *coroutine, PyObject *context);
+PyObject *sp_create_future(sp_loop *loop);
+void sp_ready_clear(sp_loop *loop);

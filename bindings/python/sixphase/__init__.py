@@ -1,0 +1,30 @@
+"""Node's engine for Python: a phased event loop, emitters, streams, HTTP and a cluster."""
+
+from sixphase import _native  # noqa: F401 (it provides the other native modules)
+
+# isort: split
+from sixphase import _raw
+from sixphase._loop import Loop
+from sixphase._running import get_loop, new_event_loop, run
+from sixphase.errors import Error, UnhandledError
+from sixphase.events import EventEmitter, MaxListenersExceededWarning
+from sixphase.timers import Immediate, Timeout, next_tick, set_immediate, set_interval, set_timeout
+
+__version__ = _raw.six_version()
+
+__all__ = [
+    "Error",
+    "EventEmitter",
+    "Immediate",
+    "Loop",
+    "MaxListenersExceededWarning",
+    "Timeout",
+    "UnhandledError",
+    "get_loop",
+    "new_event_loop",
+    "next_tick",
+    "run",
+    "set_immediate",
+    "set_interval",
+    "set_timeout",
+]

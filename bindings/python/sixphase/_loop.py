@@ -1,0 +1,179 @@
+"""The asyncio event loop. The core schedules and polls; asyncio's own code does what is not hot."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import signal
+import sys
+import threading
+import traceback
+from asyncio import constants, format_helpers
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from sixphase import _native
+from sixphase import _raw as raw
+from sixphase._selector import Selector
+from sixphase.errors import Error
+
+if TYPE_CHECKING:
+    import socket
+    from concurrent.futures import Executor
+
+logger = logging.getLogger("asyncio")
+
+
+class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
+    """An asyncio event loop on the core."""
+
+    if TYPE_CHECKING:
+        # The private parts of asyncio that this class builds on.
+        _ssock: socket.socket
+        _csock: socket.socket
+        _signal_handlers: dict[int, object]
+        _default_executor: Executor | None
+
+        def _check_thread(self) -> None: ...
+        def _check_callback(self, callback: object, method: str) -> None: ...
+
+    _create_task = asyncio.BaseEventLoop.create_task
+
+    def __init__(self) -> None:
+        self._stopping = False
+        self._until_idle = False
+        self._current_handle: object = None
+        self._waking = False
+        selector = Selector(self)
+        super().__init__(selector)
+        raw.six_object_set_ref(selector.watchers[self._ssock.fileno()], False)
+
+    def run_until_idle(self) -> None:
+        """Runs as Node does: until `stop`, or until nothing referenced is left to wait for."""
+        self._until_idle = True
+        try:
+            self.run_forever()
+        finally:
+            self._until_idle = False
+
+    def stop(self) -> None:
+        self._stopping = True
+        if self.is_running():
+            raw.six_loop_stop(self)
+
+    def close(self) -> None:
+        if self.is_running():
+            raise RuntimeError("Cannot close a running event loop")
+        if not self._closed:
+            self._close_core()
+            super().close()
+
+    def set_debug(self, enabled: bool) -> None:
+        super().set_debug(bool(enabled))
+
+    def _run_once(self) -> None:
+        """The step of asyncio's run_forever, which here lasts until a stop or a failure."""
+        if self._stopping:
+            raw.six_loop_stop(self)
+        held = not self._until_idle
+        if held:
+            raw.six_loop_hold(self)
+        try:
+            with self._waking_on_signals():
+                self._run_core()
+            if self._until_idle:
+                self._stopping = True
+        except Exception as error:
+            # As in Node, what a listener or a timer leaves unhandled ends the run.
+            if self.get_exception_handler() is None:
+                raise
+            self.call_exception_handler({"message": "Unhandled error", "exception": error})
+        finally:
+            if held:
+                with contextlib.suppress(Error):
+                    raw.six_loop_unhold(self)
+
+    @contextlib.contextmanager
+    def _waking_on_signals(self) -> Iterator[None]:
+        """Makes a signal end the poll, so that Python can run its handler."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        ours = self._csock.fileno()
+        previous = signal.set_wakeup_fd(ours, warn_on_full_buffer=False)
+        self._waking = True
+        try:
+            yield
+        finally:
+            self._waking = False
+            if not self._signal_handlers:
+                signal.set_wakeup_fd(-1 if previous == ours else previous)
+
+    def remove_signal_handler(self, sig: int) -> bool:
+        removed = super().remove_signal_handler(sig)
+        if removed and self._waking:
+            # asyncio has just unset this, if that was its last handler.
+            signal.set_wakeup_fd(self._csock.fileno(), warn_on_full_buffer=False)
+        return removed
+
+    def _add_callback(self, handle: asyncio.Handle) -> None:
+        self._enqueue(handle)
+
+    _add_callback_signalsafe = _add_callback
+
+    def _run_handle(self, handle: _native.Handle | asyncio.Handle) -> None:
+        """Runs one of asyncio's own handles, and in debug mode any handle."""
+        if handle.cancelled():
+            return
+        if not self._debug:
+            handle._run()
+            return
+        self._current_handle = handle
+        started = self.time()
+        try:
+            handle._run()
+        finally:
+            self._current_handle = None
+        took = self.time() - started
+        if took >= self.slow_callback_duration:
+            task = getattr(getattr(handle, "_callback", None), "__self__", None)
+            culprit = task if isinstance(task, asyncio.Task) else handle
+            logger.warning("Executing %r took %.3f seconds", culprit, took)
+
+    def _check_handle(self, handle: _native.Handle, method: str) -> None:
+        """Debug mode's checks on a new handle."""
+        if method != "call_soon_threadsafe":
+            self._check_thread()
+        self._check_callback(handle._callback, method)
+        handle._source_traceback = traceback.StackSummary.extract(
+            traceback.walk_stack(sys._getframe(1)), limit=constants.DEBUG_STACK_DEPTH
+        )
+        handle._source_traceback.reverse()
+
+    def _describe_handle(self, handle: _native.Handle) -> str:
+        parts = [type(handle).__name__]
+        if handle.cancelled():
+            parts.append("cancelled")
+        if isinstance(handle, _native.TimerHandle):
+            parts.append(f"when={handle.when()}")
+        if handle._callback is not None:
+            parts.append(_describe_callback(handle))
+        if handle._source_traceback:
+            frame = handle._source_traceback[-1]
+            parts.append(f"created at {frame.filename}:{frame.lineno}")
+        return f"<{' '.join(parts)}>"
+
+    def _handle_failed(self, handle: _native.Handle, error: BaseException) -> None:
+        context: dict[str, Any] = {
+            "message": f"Exception in callback {_describe_callback(handle)}",
+            "exception": error,
+            "handle": handle,
+        }
+        if handle._source_traceback:
+            context["source_traceback"] = handle._source_traceback
+        self.call_exception_handler(context)
+
+
+def _describe_callback(handle: _native.Handle) -> str:
+    return format_helpers._format_callback_source(handle._callback, handle._args or ())

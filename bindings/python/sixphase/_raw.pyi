@@ -1,0 +1,1 @@
+from sixphase.generated.raw import *  # noqa: F403

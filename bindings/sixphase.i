@@ -1,0 +1,18 @@
+/* The raw layer of every SWIG binding: all of <sixphase.h>, with the typemaps of one language. */
+%module raw
+
+%{
+#include <sixphase.h>
+%}
+
+/* The typemaps convert these to the language's own values. */
+%ignore six_value;
+%ignore six_slice;
+%ignore six_header;
+
+#ifdef SWIGPYTHON
+%include "python/typemaps.i"
+#endif
+
+#define SIXPHASE_HTTP_H
+%include <sixphase.h>
