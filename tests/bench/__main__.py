@@ -17,20 +17,14 @@ RESULTS = ROOT / "tests/bench/results.jsonl"
 PAGE = ROOT / "docs/performance.md"
 ROUNDS = 5
 JUDGED_SECONDS, SWEEP_SECONDS, QUICK_SECONDS = 0.7, 0.15, 0.4
-GROUPS = {"judged": [JUDGED], "sweep": SWEEP, "all": SETTINGS} | {
-    str(s): [s] for s in SETTINGS
-}
+GROUPS = {"judged": [JUDGED], "sweep": SWEEP, "all": SETTINGS} | {str(s): [s] for s in SETTINGS}
 
 
 def settings(text: str) -> list[Setting]:
     for name in text.split(","):
         if name not in GROUPS:
-            raise argparse.ArgumentTypeError(
-                f"{name} is not one of {', '.join(GROUPS)}"
-            )
-    return list(
-        dict.fromkeys(setting for name in text.split(",") for setting in GROUPS[name])
-    )
+            raise argparse.ArgumentTypeError(f"{name} is not one of {', '.join(GROUPS)}")
+    return list(dict.fromkeys(setting for name in text.split(",") for setting in GROUPS[name]))
 
 
 def rounds(text: str) -> int:
@@ -110,9 +104,7 @@ def choose(rows: dict[str, Row], options: argparse.Namespace) -> list[Row]:
         chosen |= {name: rows[name] for name in names}
     for name in options.contenders or []:
         if not any(name in row.contenders for row in chosen.values()):
-            raise Failure(
-                f"none of these rows has the contender {name}; --list shows them"
-            )
+            raise Failure(f"none of these rows has the contender {name}; --list shows them")
     return list(chosen.values())
 
 
@@ -120,11 +112,7 @@ def measure(row: Row, interpreter: str, options: argparse.Namespace) -> bool:
     """Returns whether every contender gave every figure."""
     sweeps = row.measure.sweeps and interpreter == options.python[0]
     wanted = [setting for setting in options.settings if sweeps or setting == JUDGED]
-    names = [
-        name
-        for name in row.contenders
-        if name in (options.contenders or row.contenders)
-    ]
+    names = [name for name in row.contenders if name in (options.contenders or row.contenders)]
     if not wanted or not names:
         return True
     python = python_version(interpreter).rpartition(".")[0] if row.python else ""

@@ -10,20 +10,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-BENCH = Path(__file__).parent.parent / "bench"
-sys.path.insert(0, str(BENCH))
+sys.path.insert(0, str(Path(__file__).parent.parent / "bench"))
 
-from harness import (
-    Failure,
-    Http,
-    IdleMemory,
-    Limit,
-    Printed,
-    Row,
-    Target,
-    report,
-    results,
-)
+from harness import ROOT, Failure, Http, IdleMemory, Limit, Printed, Row, Target, report, results
 from harness.measures import serving
 from harness.model import JUDGED, Setting
 from harness.processes import SERVER_CORE, free_port
@@ -197,9 +186,7 @@ def test_contenders_alternate_and_a_failed_run_does_not_count():
         return take
 
     runs = {"a": [9, 1, 2], "b": [4, None, 6, 5], "c": [1, None, None, None]}
-    summaries = alternate(
-        {name: sampler(name, runs[name]) for name in runs}, JUDGED, 3, 0
-    )
+    summaries = alternate({name: sampler(name, runs[name]) for name in runs}, JUDGED, 3, 0)
     assert "".join(calls) == "abc" + "bca" + "cab" + "bc"
     assert summaries == {
         "a": {"figure": 2, "low": 1, "high": 9},
@@ -222,19 +209,11 @@ def test_a_target_is_against_the_fastest_peer():
 def test_results_merge_row_by_row_and_a_miss_is_marked(tmp_path):
     def result(name, ours):
         figures = {"sixphase": ours, "peer": 30}
-        summaries = {
-            key: dict.fromkeys(("figure", "low", "high"), f)
-            for key, f in figures.items()
-        }
-        return results.Result(
-            name, "3.13", "128x1", "2027-01-01", "a box", ["peer 1"], summaries
-        )
+        summaries = {key: dict.fromkeys(("figure", "low", "high"), f) for key, f in figures.items()}
+        return results.Result(name, "3.13", "128x1", "2027-01-01", "a box", ["peer 1"], summaries)
 
     contenders = dict.fromkeys(("sixphase", "peer"))
-    rows = {
-        name: Row(name, f"<{name}>", Http(), contenders, [Target(2, "peer")])
-        for name in "ab"
-    }
+    rows = {name: Row(name, f"<{name}>", Http(), contenders, [Target(2, "peer")]) for name in "ab"}
     data, page = tmp_path / "results.jsonl", tmp_path / "page.md"
     page.write_text(f"above\n{report.BEGIN}\nstale\n{report.END}\nbelow\n")
     older = replace(result("b", 20), python="3.11")
@@ -257,7 +236,7 @@ def test_results_merge_row_by_row_and_a_miss_is_marked(tmp_path):
 
 def test_the_command_lists_rows_and_refuses_an_unknown_one():
     def bench(*args):
-        command = [sys.executable, BENCH, *args]
+        command = [sys.executable, ROOT / "tests/bench", *args]
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
     assert "asgi-hello" in bench("--list").stdout

@@ -40,9 +40,7 @@ def _panel(panel: Panel, x: int, y: int) -> list[str]:
     left = x + NAME_WIDTH
     for name, summary in sorted(contenders.items(), key=lambda item: item[1]["figure"]):
         y += LINE
-        median, low, high = (
-            max(0, summary[key]) * scale for key in ("figure", "low", "high")
-        )
+        median, low, high = (max(0, summary[key]) * scale for key in ("figure", "low", "high"))
         colour = OUR_BAR if name.startswith(OURS) else PEER_BAR
         shapes += [
             _text(left - 8, y, name, style=' text-anchor="end"'),
@@ -54,9 +52,7 @@ def _panel(panel: Panel, x: int, y: int) -> list[str]:
         y += LINE
         short = verdict.met is False
         line = f"{verdict.goal}: {verdict.measured}{', falls short' if short else ''}"
-        shapes.append(
-            _text(x, y, f"Target {line}", SHORT if short else FAINT, ' font-size="11"')
-        )
+        shapes.append(_text(x, y, f"Target {line}", SHORT if short else FAINT, ' font-size="11"'))
     return shapes
 
 
@@ -70,10 +66,11 @@ def draw(panels: Sequence[Panel]) -> str:
             shapes += _panel(panel, MARGIN + column * PANEL_WIDTH, y)
         y += max(panel.height for panel in line)
     width = 2 * MARGIN + COLUMNS * PANEL_WIDTH
+    font = 'font-family="sans-serif" font-size="12"'
     size = f'width="{width}" height="{y}" viewBox="0 0 {width} {y}"'
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">',
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>',
             f'<rect width="{width}" height="{y}" fill="#fff"/>',
             *shapes,
             "</svg>\n",

@@ -47,9 +47,7 @@ def output(*command: object) -> str:
 
 @functools.cache
 def python_version(interpreter: str) -> str:
-    return output(
-        interpreter, "-c", "import platform; print(platform.python_version())"
-    )
+    return output(interpreter, "-c", "import platform; print(platform.python_version())")
 
 
 @functools.cache
@@ -92,9 +90,7 @@ def _compile(source: Path, flags: tuple[str, ...]) -> Path:
     WORK.mkdir(parents=True, exist_ok=True)
     binary = WORK / source.stem
     fresh = WORK / f"{source.stem}.{os.getpid()}"
-    output(
-        "cc", "-O2", "-Wall", "-Wextra", "-D_GNU_SOURCE", source, "-o", fresh, *flags
-    )
+    output("cc", "-O2", "-Wall", "-Wextra", "-D_GNU_SOURCE", source, "-o", fresh, *flags)
     return fresh.replace(binary)
 
 
@@ -120,9 +116,7 @@ class Environment:
         """Installs Python packages, "." being sixphase, and returns the bin folder."""
         folder = _virtual_environment(self.interpreter)
         self.versions.add(f"Python {python_version(self.interpreter)}")
-        self.versions.update(
-            _install(folder, requirement) for requirement in requirements
-        )
+        self.versions.update(_install(folder, requirement) for requirement in requirements)
         return folder / "bin"
 
     def python(self, *requirements: str) -> Path:
@@ -145,9 +139,7 @@ class Environment:
     def library(self, module: str, package: str) -> list[str]:
         """Installs Debian's package of a C library, and returns pkg-config's flags for it."""
         self.debian(package)
-        self.versions.add(
-            f"{module} {output('dpkg-query', '-Wf', '${Version}', package)}"
-        )
+        self.versions.add(f"{module} {output('dpkg-query', '-Wf', '${Version}', package)}")
         return output("pkg-config", "--cflags", "--libs", module).split()
 
     def compile(self, source: str, *flags: str) -> Path:

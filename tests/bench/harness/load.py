@@ -4,7 +4,7 @@ import contextlib
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from .environment import load_generator
 from .model import Failure
@@ -86,7 +86,7 @@ class Load:
             )
             self._report()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Load":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -48,9 +48,7 @@ class Http:
                 if load is None:
                     loads.clear()
                     stack.close()
-                    load = stack.enter_context(
-                        Load(port, self.work, *setting, pinned=self.pinned)
-                    )
+                    load = stack.enter_context(Load(port, self.work, *setting, pinned=self.pinned))
                     load.run(seconds)
                 taken = self._run(server, load, seconds)
                 loads[setting] = load
@@ -118,9 +116,7 @@ class Printed:
     @contextlib.contextmanager
     def enter(self, command: Command, port: int) -> Iterator[Sampler]:
         def sample(setting: Setting, seconds: float) -> Sample:
-            with Process(
-                command, port=port, pinned=self.pinned, cwd=PROGRAMS
-            ) as program:
+            with Process(command, port=port, pinned=self.pinned, cwd=PROGRAMS) as program:
                 text = program.wait_for_output()
             try:
                 figure = float(text.split()[-1])

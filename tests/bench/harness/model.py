@@ -42,9 +42,7 @@ class Target:
     def __init__(self, ratio: float, *peers: str, ours: str = OURS) -> None:
         self.ratio, self.peers, self.ours = ratio, peers, ours
 
-    def judge(
-        self, figures: Mapping[str, float], unit: str, setting: Setting
-    ) -> Verdict:
+    def judge(self, figures: Mapping[str, float], unit: str, setting: Setting) -> Verdict:
         # Away from the judged setting, ours only has to be no slower.
         wanted = self.ratio if setting == JUDGED else min(self.ratio, 1)
         peers = " and ".join(self.peers)
@@ -60,9 +58,7 @@ class Target:
             return Verdict(goal, "no figure", None)
         ratio = min(figures[peer] for peer in self.peers) / figures[self.ours]
         # Rounded down, so that a miss never reads as the target itself.
-        return Verdict(
-            goal, f"{int(ratio * 100 + 1e-9) / 100:.2f}\u00d7", ratio >= wanted, ratio
-        )
+        return Verdict(goal, f"{int(ratio * 100 + 1e-9) / 100:.2f}\u00d7", ratio >= wanted, ratio)
 
 
 @dataclass(frozen=True)
@@ -72,9 +68,7 @@ class Limit:
     most: float
     ours: str = OURS
 
-    def judge(
-        self, figures: Mapping[str, float], unit: str, setting: Setting
-    ) -> Verdict:
+    def judge(self, figures: Mapping[str, float], unit: str, setting: Setting) -> Verdict:
         goal = f"at most {self.most:g} {unit}"
         if self.ours not in figures:
             return Verdict(goal, "no figure", None)
@@ -97,9 +91,7 @@ class Row:
     python: bool = False
 
     def judge(self, figures: Mapping[str, float], setting: Setting) -> list[Verdict]:
-        return [
-            target.judge(figures, self.measure.unit, setting) for target in self.targets
-        ]
+        return [target.judge(figures, self.measure.unit, setting) for target in self.targets]
 
 
 def number(value: float) -> str:
@@ -113,7 +105,5 @@ def discover() -> dict[str, Row]:
     for path in sorted((Path(__file__).parent.parent / "rows").glob("[!_]*.py")):
         for row in importlib.import_module(f"rows.{path.stem}").ROWS:
             if rows.setdefault(row.name, row) is not row:
-                raise Failure(
-                    f"two rows are named {row.name}; the second is in {path.name}"
-                )
+                raise Failure(f"two rows are named {row.name}; the second is in {path.name}")
     return rows

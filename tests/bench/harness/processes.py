@@ -9,7 +9,6 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
 
 from .model import Failure
 
@@ -25,9 +24,7 @@ _PARENT, _SESSION, _REAPED_USER, _REAPED_SYSTEM = 1, 3, 13, 14
 def pin(command: Command, core: int | None) -> list[str]:
     """Puts a command on one core, and has it told to end if the harness is killed."""
     pinning = [] if core is None else ["taskset", "--cpu-list", core]
-    return [
-        str(word) for word in ("setpriv", "--pdeathsig", "TERM", *pinning, *command)
-    ]
+    return [str(word) for word in ("setpriv", "--pdeathsig", "TERM", *pinning, *command)]
 
 
 def free_port() -> int:
@@ -68,7 +65,7 @@ class Process:
             start_new_session=True,
         )
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Process":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -87,15 +84,9 @@ class Process:
             with contextlib.suppress(OSError):
                 stats[int(name)] = _stat(int(name))
         stats = {pid: stat for pid, stat in stats.items() if stat}
-        found = [
-            pid for pid, stat in stats.items() if int(stat[_SESSION]) == self._child.pid
-        ]
+        found = [pid for pid, stat in stats.items() if int(stat[_SESSION]) == self._child.pid]
         for parent in found:
-            found += [
-                p
-                for p, s in stats.items()
-                if int(s[_PARENT]) == parent and p not in found
-            ]
+            found += [p for p, s in stats.items() if int(s[_PARENT]) == parent and p not in found]
         return found
 
     def cpu_ns(self) -> int:
@@ -115,9 +106,7 @@ class Process:
         for pid in family:
             with contextlib.suppress(OSError, IndexError):
                 stat = _stat(pid)
-                total += (
-                    int(stat[_REAPED_USER]) + int(stat[_REAPED_SYSTEM])
-                ) * _TICK_NS
+                total += (int(stat[_REAPED_USER]) + int(stat[_REAPED_SYSTEM])) * _TICK_NS
                 total += time.clock_gettime_ns(_cpu_clock(pid))
         return total
 
@@ -140,9 +129,7 @@ class Process:
 
     def last_words(self) -> str:
         start = max(0, os.fstat(self._log.fileno()).st_size - 1500)
-        return (
-            os.pread(self._log.fileno(), 1500, start).decode(errors="replace").strip()
-        )
+        return os.pread(self._log.fileno(), 1500, start).decode(errors="replace").strip()
 
     def wait_until_listening(self, seconds: float = 60) -> None:
         deadline = time.monotonic() + seconds

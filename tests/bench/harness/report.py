@@ -28,34 +28,25 @@ def _cells(row: Row, summary: Sample) -> list[str]:
     return [
         f"{number(summary['figure'])} {row.measure.unit}",
         f"{number(summary['low'])} to {number(summary['high'])}",
-        *(
-            number(summary[key]) if key in summary else ""
-            for key in ("rate", "p99_ms", "rss_mb")
-        ),
+        *(number(summary[key]) if key in summary else "" for key in ("rate", "p99_ms", "rss_mb")),
     ]
 
 
 def for_terminal(row: Row, result: Result) -> str:
     lines = []
     if row.measure.sweeps:
-        lines.append(
-            "  connections: {}, headers: {}".format(*parse_setting(result.setting))
-        )
+        lines.append("  connections: {}, headers: {}".format(*parse_setting(result.setting)))
     for name, summary in result.contenders.items():
         figure, spread, rate, p99, rss = _cells(row, summary)
         beside = f"{rate:>10}/s  p99 {p99:>6} ms  RSS {rss} MB" if rate else ""
         lines.append(f"    {name:16}{figure:>11}  {f'({spread})':18}{beside}".rstrip())
     for verdict in result.verdicts(row):
-        lines.append(
-            f"    {verdict.goal}: {verdict.measured}, {_outcome(result, verdict)}"
-        )
+        lines.append(f"    {verdict.goal}: {verdict.measured}, {_outcome(result, verdict)}")
     return "\n".join(lines)
 
 
 def _table(head: Sequence[str], body: Iterable[Sequence[str]]) -> str:
-    return "\n".join(
-        f"| {' | '.join(line)} |" for line in (head, ["---"] * len(head), *body)
-    )
+    return "\n".join(f"| {' | '.join(line)} |" for line in (head, ["---"] * len(head), *body))
 
 
 def _targets(entries: Entries) -> str:
@@ -63,9 +54,7 @@ def _targets(entries: Entries) -> str:
     for row, result in entries:
         for verdict in result.verdicts(row):
             outcome = _outcome(result, verdict).replace("SHORT", "**falls short**")
-            body.append(
-                [title(row, result.python), verdict.goal, verdict.measured, outcome]
-            )
+            body.append([title(row, result.python), verdict.goal, verdict.measured, outcome])
     return _table(["Work", "Target", "Measured", "Verdict"], body)
 
 
@@ -94,15 +83,11 @@ def _sweep(entries: Entries) -> str:
     for row, result in entries:
         for verdict in result.verdicts(row):
             short = " **falls short**" if _outcome(result, verdict) == "SHORT" else ""
-            ours = (
-                f" ({number(result.figures[OURS])})" if OURS in result.figures else ""
-            )
+            ours = f" ({number(result.figures[OURS])})" if OURS in result.figures else ""
             cells = lines.setdefault((title(row, result.python), verdict.goal), {})
             cells[result.setting] = verdict.measured + ours + short
     head = ["Work", "Target", *(f"{s.connections:,} / {s.headers}" for s in SWEEP)]
-    body = (
-        [*key, *(cells.get(str(s), "") for s in SWEEP)] for key, cells in lines.items()
-    )
+    body = ([*key, *(cells.get(str(s), "") for s in SWEEP)] for key, cells in lines.items())
     return (
         "Columns are connections / request headers. In brackets is sixphase's CPU time per request,"
         f" in µs.\n\n{_table(head, body)}"
@@ -116,12 +101,8 @@ def _machines(entries: Entries) -> str:
     body = []
     for (day, machine), group in sorted(groups.items()):
         names = ", ".join(dict.fromkeys(f"`{result.row}`" for result in group))
-        versions = sorted(
-            {v for result in group for v in result.versions}, key=str.lower
-        )
-        body.append(
-            [day, "all" if len(groups) == 1 else names, machine, ", ".join(versions)]
-        )
+        versions = sorted({v for result in group for v in result.versions}, key=str.lower)
+        body.append([day, "all" if len(groups) == 1 else names, machine, ", ".join(versions)])
     return _table(["Date", "Rows", "Machine", "Versions"], body)
 
 
@@ -132,15 +113,11 @@ def write(page: Path, rows: Mapping[str, Row], results: Sequence[Result]) -> Non
     if not begin or not end:
         raise Failure(f"{page.name} needs the lines {BEGIN} and {END}")
     newest_first = sorted(results, key=lambda result: result.python, reverse=True)
-    entries = [
-        (row, r) for row in rows.values() for r in newest_first if r.row == row.name
-    ]
+    entries = [(row, r) for row in rows.values() for r in newest_first if r.row == row.name]
     main = [(row, result) for row, result in entries if result.setting == str(JUDGED)]
     swept = [(row, result) for row, result in entries if result.setting != str(JUDGED)]
     panels = [
-        chart.Panel(
-            title(row, result.python), row.measure.unit, result, result.verdicts(row)
-        )
+        chart.Panel(title(row, result.python), row.measure.unit, result, result.verdicts(row))
         for row, result in main
         if result.judged
     ]
@@ -148,16 +125,10 @@ def write(page: Path, rows: Mapping[str, Row], results: Sequence[Result]) -> Non
     if panels:
         picture = page.with_suffix(".svg")
         picture.write_text(chart.draw(panels))
-        parts.append(
-            f"![The cost of each piece of work, beside the peers]({picture.name})"
-        )
+        parts.append(f"![The cost of each piece of work, beside the peers]({picture.name})")
     if main:
         parts += ["## Targets", _targets(main), "## Figures", _figures(main)]
     if swept:
         parts += ["## Other settings", _sweep(swept)]
-    parts += (
-        ["## Hardware and versions", _machines(entries)]
-        if entries
-        else ["No saved results."]
-    )
+    parts += ["## Hardware and versions", _machines(entries)] if entries else ["No saved results."]
     page.write_text("\n\n".join([before + BEGIN, *parts, END + after]))

@@ -43,9 +43,7 @@ def parse_setting(text: str) -> Setting:
 
 
 def describe_machine() -> str:
-    model = re.search(
-        r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE
-    )
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     kernel = platform.release().partition("-")[0]
     system = platform.freedesktop_os_release()["PRETTY_NAME"]
     processor = model[1] if model else platform.machine()
@@ -60,8 +58,5 @@ def load(path: Path) -> list[Result]:
 def merge(path: Path, result: Result) -> None:
     """Replaces the one result for the same row, interpreter and setting."""
     results = {old.key: old for old in load(path)} | {result.key: result}
-    lines = [
-        json.dumps(asdict(results[key]), separators=(",", ":"))
-        for key in sorted(results)
-    ]
+    lines = [json.dumps(asdict(results[key]), separators=(",", ":")) for key in sorted(results)]
     path.write_text("\n".join(lines) + "\n")

@@ -19,9 +19,7 @@ Summaries = dict[str, Sample]
 
 def summarise(samples: Sequence[Sample]) -> Sample:
     figures = [sample["figure"] for sample in samples]
-    summary = {
-        key: statistics.median(sample[key] for sample in samples) for key in samples[0]
-    }
+    summary = {key: statistics.median(sample[key] for sample in samples) for key in samples[0]}
     summary |= {"low": min(figures), "high": max(figures)}
     return {key: float(f"{value:.4g}") for key, value in summary.items()}
 
@@ -41,11 +39,7 @@ def alternate(
                 except Failure as failure:
                     print(f"  {name}: a run does not count: {failure}", file=sys.stderr)
         order = order[1:] + order[:1]
-    return {
-        name: summarise(taken)
-        for name, taken in samples.items()
-        if len(taken) == rounds
-    }
+    return {name: summarise(taken) for name, taken in samples.items() if len(taken) == rounds}
 
 
 @contextlib.contextmanager
@@ -57,14 +51,10 @@ def entered(
     versions: set[str] = set()
     with contextlib.ExitStack() as stack:
         for name in names:
-            scratch = Path(
-                stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-"))
-            )
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
             environment = Environment(interpreter, scratch)
             try:
-                entry = row.measure.enter(
-                    row.contenders[name](environment), environment.port
-                )
+                entry = row.measure.enter(row.contenders[name](environment), environment.port)
                 samplers[name] = stack.enter_context(entry) if start else entry
             except Failure as failure:
                 print(f"  {name}: cannot start: {failure}", file=sys.stderr)

@@ -6,9 +6,7 @@ from programs.asgi_apps import CHUNK, CHUNKS
 HELLO = "asgi_apps:hello"
 GRANIAN = "--interface asgi --http 1 --no-ws --backlog 4096 --backpressure 100000"
 GRANIAN += " --backpressure-timeout 10000 --http1-header-read-timeout 60000"
-UVICORN = (
-    "--ws none --no-proxy-headers --no-server-header --no-date-header --backlog 4096"
-)
+UVICORN = "--ws none --no-proxy-headers --no-server-header --no-date-header --backlog 4096"
 UVICORN += " --timeout-keep-alive 600"
 
 
@@ -68,9 +66,7 @@ def row(
     log = [] if getattr(measure, "logs", False) else ["--no-access-log"]
     contenders = {
         "sixphase": sixphase(app, *log, needs=needs),
-        "granian": granian(
-            app, *(log or ["--access-log"]), *granian_flags, needs=needs
-        ),
+        "granian": granian(app, *(log or ["--access-log"]), *granian_flags, needs=needs),
         "uvicorn": uvicorn(app, *log, needs=needs, parser=parser),
     }
     return Row(name, title, measure, contenders, [target], python=True)
@@ -114,9 +110,7 @@ ROWS = [
         faster(1.5),
         "asgi_apps:stream",
     ),
-    row(
-        "asgi-connect", "ASGI, a connection per request", Http(close=True), faster(1.5)
-    ),
+    row("asgi-connect", "ASGI, a connection per request", Http(close=True), faster(1.5)),
     row("asgi-log", "ASGI, access log on", Http(logs=True), faster(1.5)),
     row("asgi-idle", "ASGI, an idle connection", IdleMemory(), Limit(2)),
 ]

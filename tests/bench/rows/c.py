@@ -92,12 +92,8 @@ ROWS = [
         SERVERS,
         [Target(8, "nginx")],
     ),
-    Row(
-        "c-idle", "C, an idle connection", IdleMemory(), {"sixphase": hello}, [Limit(1)]
-    ),
-    against_node(
-        "emit", "C, emit", EMITS, **{"sixphase by name": core("emit-by-name", EMITS)}
-    ),
+    Row("c-idle", "C, an idle connection", IdleMemory(), {"sixphase": hello}, [Limit(1)]),
+    against_node("emit", "C, emit", EMITS, **{"sixphase by name": core("emit-by-name", EMITS)}),
     against_node("timer", "C, timer set and cancel", 1_000_000),
     against_node("immediate", "C, chained immediate", 200_000),
 ]
