@@ -1,0 +1,139 @@
+/* An exchange: one request and its response, whichever version of the protocol carries them. */
+#pragma once
+
+#include "http/fields.h"
+#include "http/server.h"
+
+typedef struct sx_exchange sx_exchange;
+
+enum { SX_REQUEST_VALUES = SIX_REQUEST_CONNECTION + 1 };
+
+/* What a version of the protocol does for an exchange that it carries. These may run inside public
+ * calls, so they call no user code. `end` and `cut` may detach the exchange. */
+typedef struct {
+    void (*inform)(sx_exchange *exchange, int32_t status, const sx_headers *headers);
+    /* The status and the length are in the exchange. */
+    void (*head)(sx_exchange *exchange, const sx_headers *headers);
+    void (*data)(sx_exchange *exchange, const char *data, size_t size);
+    void (*end)(sx_exchange *exchange, const sx_headers *trailers);
+    /* Breaks off the response in a way that the client can see. */
+    void (*cut)(sx_exchange *exchange);
+    /* Returns the bytes that wait to be sent. It wakes the exchange when they have gone. */
+    size_t (*queued)(sx_exchange *exchange);
+    /* The handler has asked for the body, or made room for more of it. */
+    void (*want_body)(sx_exchange *exchange);
+} sx_wire;
+
+typedef enum { SX_BODY_ARRIVING, SX_BODY_COMPLETE, SX_BODY_BROKEN } sx_body_state;
+
+typedef enum {
+    SX_RESPONSE_NONE,
+    SX_RESPONSE_STREAMING,
+    /* Nothing more is sent. The handler may still hold the exchange, if the server ended it. */
+    SX_RESPONSE_OVER
+} sx_response_state;
+
+struct sx_exchange {
+    sx_http_server *server;
+    const sx_wire *wire;
+    /* Null once the wire has let go of it. */
+    sx_http_connection *connection;
+    /* The wire's to use. */
+    sx_link link;
+    /* Nonzero from the "request" event until the handler finishes. */
+    six_exchange id;
+    /* Its holders: the wire, the handler, and `wake` while queued. */
+    uint8_t refs;
+
+    uint8_t body_state;
+    uint8_t response_state;
+    bool is_head_request;
+    bool expects_continue;
+    bool peer_ended;
+    bool collecting;
+    /* The response has no body, whatever the handler writes. */
+    bool bodiless;
+    /* Why the server ended the response under the handler, if it did. */
+    six_status fault;
+    int32_t status;
+    /* What the response's head says that its body has, or -1. */
+    int64_t length;
+    uint64_t sent;
+    uint64_t started;
+
+    sx_fields head;
+    /* The arguments of "request", which lie in `head`. Null until the head is whole and valid. */
+    six_value *request;
+    sx_fields trailer;
+    const six_value *trailers;
+    sx_bytes body;
+    /* What six_http_try_read last handed out. */
+    sx_bytes lent;
+    /* How much of the loop's collected_bytes is this exchange's. */
+    size_t collected;
+
+    /* Completes those of these three whose time has come, in the pending phase. */
+    sx_task wake;
+    sx_callback reader;
+    sx_callback drainer;
+    sx_callback watcher;
+
+    /* HTTP/1.1's own. */
+    struct {
+        /* The response so far, while earlier ones are still being sent. */
+        sx_bytes output;
+        bool dispatched;
+        bool safe;
+        bool chunked;
+        /* The body's end is the connection's. */
+        bool unframed;
+        bool closes;
+        bool is_cut;
+    } h1;
+};
+
+/* exchange.c. A new exchange has one reference, the wire's. */
+sx_exchange *sx_exchange_new(sx_http_connection *connection, const sx_wire *wire);
+/* Emits "request". It runs user code. */
+void sx_exchange_dispatch(sx_exchange *exchange);
+/* The wire lets go. If the response is not over, the client has gone. */
+void sx_exchange_detach(sx_exchange *exchange);
+/* The handler lets go. */
+void sx_exchange_finish(sx_exchange *exchange);
+/* Something has changed that a completion may be waiting for. */
+void sx_exchange_wake(sx_exchange *exchange);
+void sx_exchanges_free(sx_http_server *server);
+
+/* The start of a public function that needs the loop's thread. It declares `exchange`. */
+#define SX_ENTER_EXCHANGE(base, id) \
+    SX_ENTER(base, &sx_http_server_class); \
+    sx_exchange *exchange = sx_slots_get(&((sx_http_server *)(base))->exchanges, id); \
+    if (!exchange) \
+    return SIX_ESTALE
+
+/* Stores a completion in one of an exchange's three places. */
+six_status sx_exchange_await(sx_exchange *exchange, sx_callback *place, sx_callback callback);
+
+/* body.c. For the wire: */
+six_status sx_body_add(sx_exchange *exchange, const char *data, size_t size);
+void sx_body_end(sx_exchange *exchange, sx_body_state state);
+bool sx_body_is_full(const sx_exchange *exchange);
+/* and for the handler's side: */
+six_status sx_body_read(sx_exchange *exchange, bool whole, sx_callback callback);
+void sx_body_complete_read(sx_exchange *exchange);
+void sx_body_drop(sx_exchange *exchange);
+
+/* response.c: the public functions of the same names, once the exchange is found. */
+six_status sx_respond(sx_exchange *exchange, int32_t status, const sx_headers *headers,
+                      six_slice body);
+six_status sx_begin(sx_exchange *exchange, int32_t status, const sx_headers *headers);
+six_status sx_write_body(sx_exchange *exchange, six_slice data);
+six_status sx_end(sx_exchange *exchange, const sx_headers *trailers);
+void sx_abort(sx_exchange *exchange);
+/* The server's own answer, and the last on its connection; a response that has begun is cut. The
+ * handler gets `fault` from then on. */
+void sx_refuse(sx_exchange *exchange, int32_t status, six_status fault);
+/* Answers with nothing but `status` and its reason. */
+void sx_respond_plainly(sx_exchange *exchange, int32_t status, bool close);
+/* Ends the response where it stands, and counts and logs it. */
+void sx_response_over(sx_exchange *exchange);

@@ -1,0 +1,65 @@
+/* Header fields: collecting a request's, and checking a response's. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/value.h"
+
+#include <sixphase/http.h>
+
+/* Fields as they arrive, in pieces. Each is stored in `text` as an sx_field_sizes, its name and its
+ * value, after whatever the owner put there first. All zeros is an empty set. */
+typedef struct {
+    sx_bytes text;
+    /* Where the first and the latest field begin. */
+    uint32_t first;
+    uint32_t latest;
+    uint32_t count;
+    bool in_name;
+} sx_fields;
+
+six_status sx_fields_add_name(sx_fields *fields, sx_blocks *blocks, const char *data, size_t size);
+six_status sx_fields_add_value(sx_fields *fields, sx_blocks *blocks, const char *data, size_t size);
+
+/* Ends the set, whose text no longer moves. Returns `extra` values for the caller to fill, followed
+ * by a name and a value for each field; or null. */
+six_value *sx_fields_seal(sx_fields *fields, sx_blocks *blocks, size_t extra);
+
+/* Whether `text` is `lower`, ignoring case. */
+static inline bool sx_same_word(six_slice text, six_slice lower) {
+    if (text.size != lower.size) {
+        return false;
+    }
+    for (size_t i = 0; i < lower.size; i++) {
+        char letter = text.data[i];
+        if ((letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter) != lower.data[i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+#define SX_IS_WORD(text, lower) sx_same_word(text, SX_SLICE(lower))
+
+static inline six_slice sx_slice_of(const six_value *value) {
+    return (six_slice){value->data, value->bits};
+}
+
+/* A response's fields, once checked. */
+typedef struct {
+    const six_header *items;
+    size_t count;
+    /* The bytes of all names and values. */
+    size_t size;
+    /* The Content-Length, or -1. */
+    int64_t length;
+    bool has_date;
+    bool asks_to_close;
+    /* Whether sx_is_framing holds for any. */
+    bool has_framing;
+} sx_headers;
+
+/* Errors: SIX_EHEADER, SIX_ELIMIT. It touches nothing shared, so any thread may call it. */
+six_status sx_headers_check(sx_headers *out, const six_header *items, size_t count);
+
+/* Whether the server leaves this field out, because it says such things itself. */
+bool sx_is_framing(const six_header *header);

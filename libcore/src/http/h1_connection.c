@@ -1,0 +1,253 @@
+/* The order of things on an HTTP/1.1 connection: when to parse, dispatch, send and close. */
+#include "http/h1.h"
+
+static sx_exchange *exchange_at(const sx_link *link) {
+    return SX_CONTAINER(link, sx_exchange, link);
+}
+
+static six_loop *loop_of(const sx_h1 *h1) { return sx_loop_of(sx_h1_stream(h1)); }
+
+void sx_h1_enqueue(sx_h1 *h1, sx_exchange *exchange) {
+    sx_list_append(&h1->queue, &exchange->link);
+    h1->queue_size++;
+    h1->undispatched++;
+    h1->has_served = true;
+    h1->wait = SX_WAIT_NONE;
+}
+
+static void drop_first(sx_h1 *h1) {
+    sx_exchange *exchange = exchange_at(sx_list_pop(&h1->queue));
+    h1->queue_size--;
+    h1->undispatched -= !exchange->h1.dispatched;
+    if (exchange->h1.output.data) {
+        sx_bytes_clear(&exchange->h1.output, &loop_of(h1)->blocks);
+    }
+    sx_exchange_detach(exchange);
+}
+
+/* Gives up on the request that is arriving, and on any after it. */
+static void stop_parsing(sx_h1 *h1) {
+    if (h1->phase == SX_H1_HEAD && h1->incoming) {
+        sx_exchange_detach(h1->incoming);
+    } else if (h1->incoming) {
+        h1->incoming->h1.closes = true;
+        sx_body_end(h1->incoming, SX_BODY_BROKEN);
+    }
+    h1->incoming = NULL;
+    h1->phase = h1->phase == SX_H1_CLOSING ? SX_H1_CLOSING : SX_H1_NO_MORE;
+}
+
+static void drop_all(sx_h1 *h1) {
+    stop_parsing(h1);
+    while (h1->queue_size) {
+        drop_first(h1);
+    }
+    h1->phase = SX_H1_CLOSING;
+    h1->has_unparsed = false;
+    sx_bytes_clear(&h1->input, &loop_of(h1)->blocks);
+}
+
+/* Closing a socket that has unread input resets it, and the client may then lose the response. So
+ * unless the client is known to be done, end the writing side and read on until it closes too. */
+static void begin_closing(sx_h1 *h1) {
+    six_stream *stream = sx_h1_stream(h1);
+    drop_all(h1);
+    sx_stream_want_drain(stream);
+    if (!h1->client_is_done) {
+        sx_stream_end(stream);
+        sx_stream_set_reading(stream, true);
+    }
+}
+
+/* Returns the next exchange that may be emitted. Only safe methods run side by side. */
+static sx_exchange *next_to_dispatch(const sx_h1 *h1) {
+    if (!h1->undispatched) {
+        return NULL;
+    }
+    const sx_link *link = h1->queue.prev;
+    while (link->prev != &h1->queue && !exchange_at(link->prev)->h1.dispatched) {
+        link = link->prev;
+    }
+    sx_exchange *next = exchange_at(link);
+    if (link->prev == &h1->queue) {
+        return next;
+    }
+    const sx_exchange *before = exchange_at(link->prev);
+    return next->h1.safe && before->h1.safe && !before->h1.closes ? next : NULL;
+}
+
+static bool may_parse(const sx_h1 *h1) {
+    if (h1->phase == SX_H1_BODY) {
+        return !sx_body_is_full(h1->incoming);
+    }
+    return h1->phase < SX_H1_BODY && sx_stream_queued(sx_h1_stream(h1)) < SX_HIGH_WATER &&
+           h1->queue_size < sx_http_setting(sx_h1_server(h1), SIX_HTTP_MAX_PIPELINE);
+}
+
+/* The first exchange has changed: what it has written so far can go. */
+static void promote(sx_h1 *h1, sx_exchange *exchange) {
+    if (exchange->h1.output.data) {
+        six_slice output = sx_bytes_slice(&exchange->h1.output);
+        sx_stream_write(sx_h1_stream(h1), output.data, output.size);
+        sx_stream_want_drain(sx_h1_stream(h1));
+        sx_bytes_clear(&exchange->h1.output, &loop_of(h1)->blocks);
+    }
+}
+
+void sx_h1_advance(sx_h1 *h1) {
+    six_stream *stream = sx_h1_stream(h1);
+    while (h1->queue_size) {
+        const sx_exchange *first = exchange_at(h1->queue.next);
+        if (first->response_state != SX_RESPONSE_OVER) {
+            break;
+        }
+        if (first->h1.closes) {
+            /* With no framing to leave unfinished, only a reset shows that it is broken. */
+            if (first->h1.is_cut && first->h1.unframed) {
+                sx_stream_reset(stream);
+            }
+            begin_closing(h1);
+        } else if (first == h1->incoming) {
+            break;
+        } else {
+            drop_first(h1);
+            if (h1->queue_size) {
+                promote(h1, exchange_at(h1->queue.next));
+            }
+        }
+    }
+    if (h1->phase == SX_H1_NO_MORE && !h1->queue_size) {
+        begin_closing(h1);
+    }
+    if (sx_is_open(stream) && (h1->input.data || h1->undispatched)) {
+        if (next_to_dispatch(h1) || (h1->input.data && (may_parse(h1) || h1->phase > SX_H1_BODY))) {
+            sx_task_queue(&loop_of(h1)->pending, &h1->resume);
+        }
+    }
+    sx_h1_timeouts_update(h1);
+}
+
+void sx_h1_refuse(sx_h1 *h1, int32_t status) {
+    sx_exchange *exchange = h1->incoming ? h1->incoming : sx_exchange_new(&h1->http, &sx_h1_wire);
+    if (!exchange) {
+        sx_stream_fail(sx_h1_stream(h1), SIX_ENOMEM, "read");
+        return;
+    }
+    if (h1->phase != SX_H1_BODY) {
+        sx_h1_enqueue(h1, exchange);
+    }
+    h1->incoming = NULL;
+    h1->phase = SX_H1_NO_MORE;
+    exchange->h1.closes = true;
+    if (exchange->response_state == SX_RESPONSE_OVER) {
+        sx_h1_advance(h1);
+    } else {
+        sx_refuse(exchange, status, SIX_ECONNRESET);
+    }
+}
+
+static bool may_call_users(const sx_h1 *h1) {
+    return sx_is_open(sx_h1_stream(h1)) && !loop_of(h1)->failed;
+}
+
+static void dispatch(sx_h1 *h1) {
+    for (sx_exchange *exchange = next_to_dispatch(h1); exchange && may_call_users(h1);
+         exchange = next_to_dispatch(h1)) {
+        exchange->h1.dispatched = true;
+        h1->undispatched--;
+        if (exchange->response_state == SX_RESPONSE_NONE) {
+            sx_exchange_dispatch(exchange);
+        }
+    }
+}
+
+/* Returns how much of `input` it is done with. */
+static size_t feed(sx_h1 *h1, six_slice input) {
+    size_t used = 0;
+    while (used < input.size && may_parse(h1) && may_call_users(h1)) {
+        used += sx_h1_parse(h1, input.data + used, input.size - used);
+        h1->has_unparsed = used < input.size;
+        h1->client_is_done &= !h1->has_unparsed;
+        dispatch(h1);
+    }
+    if (used < input.size && h1->phase > SX_H1_BODY) {
+        used = input.size;
+        h1->client_is_done = false;
+    }
+    h1->has_unparsed = used < input.size;
+    return used;
+}
+
+static void on_data(void *context, const char *data, size_t size) {
+    sx_h1 *h1 = context;
+    size_t used = feed(h1, (six_slice){data, size});
+    if (used < size) {
+        sx_stream_set_reading(sx_h1_stream(h1), false);
+        if (sx_bytes_append(&h1->input, &loop_of(h1)->blocks, data + used, size - used) < 0) {
+            sx_stream_fail(sx_h1_stream(h1), SIX_ENOMEM, "read");
+        }
+    }
+    sx_h1_advance(h1);
+}
+
+static void resume(sx_task *task) {
+    sx_h1 *h1 = SX_CONTAINER(task, sx_h1, resume);
+    dispatch(h1);
+    if (h1->input.data) {
+        sx_bytes input = sx_bytes_take(&h1->input);
+        sx_bytes_consume(&input, &loop_of(h1)->blocks, feed(h1, sx_bytes_slice(&input)));
+        h1->input = input;
+        sx_stream_set_reading(sx_h1_stream(h1), !input.data);
+    }
+    sx_h1_advance(h1);
+}
+
+static void on_end(void *context) {
+    sx_h1 *h1 = context;
+    stop_parsing(h1);
+    for (sx_link *link = h1->queue.next; link != &h1->queue; link = link->next) {
+        exchange_at(link)->peer_ended = true;
+        sx_exchange_wake(exchange_at(link));
+    }
+    sx_h1_advance(h1);
+}
+
+static void on_drain(void *context) {
+    sx_h1 *h1 = context;
+    six_stream *stream = sx_h1_stream(h1);
+    h1->delivered_at = 0;
+    if (h1->phase == SX_H1_CLOSING && h1->client_is_done) {
+        sx_handle_close(&stream->handle);
+        return;
+    }
+    if (h1->phase == SX_H1_CLOSING) {
+        sx_stream_end(stream);
+    } else if (h1->queue_size) {
+        sx_exchange_wake(exchange_at(h1->queue.next));
+    }
+    sx_h1_advance(h1);
+}
+
+static void on_closed(void *context) {
+    sx_h1 *h1 = context;
+    drop_all(h1);
+    sx_unlink(&h1->resume.link);
+    sx_timer_stop(loop_of(h1), &h1->timer);
+    sx_http_connection_closed(&h1->http);
+}
+
+static const sx_consumer consumer = {
+    .data = on_data, .end = on_end, .drain = on_drain, .closed = on_closed};
+
+void sx_h1_serve(sx_connection *connection) {
+    sx_h1 *h1 = (sx_h1 *)connection;
+    sx_link_init(&h1->queue);
+    sx_task_init(&h1->resume, resume);
+    sx_h1_parser_init(h1);
+    sx_h1_timeouts_init(h1);
+    sx_stream_consume(connection->stream, &consumer, h1);
+    sx_stream_set_reading(connection->stream, true);
+    sx_h1_timeouts_update(h1);
+}
+
+void sx_h1_wind_down(sx_connection *connection) { sx_h1_timeouts_update((sx_h1 *)connection); }

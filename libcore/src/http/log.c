@@ -1,0 +1,130 @@
+/* The access log. */
+#include "http/exchange.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Workers may share a pipe, where only a write of up to PIPE_BUF bytes is never interleaved. */
+enum { BATCH_SIZE = PIPE_BUF };
+
+static void write_lines(sx_http_server *server, size_t size) {
+    sx_access_log *log = &server->log;
+    while (size) {
+        six_slice part = {sx_bytes_slice(&log->lines).data, size};
+        ptrdiff_t written = sx_write(log->fd, &part, 1);
+        if (written == SIX_EAGAIN) {
+            poll(&(struct pollfd){.fd = log->fd, .events = POLLOUT}, 1, -1);
+        } else if (written != SIX_EINTR) {
+            size_t done = written <= 0 ? size : (size_t)written;
+            sx_bytes_consume(&log->lines, &sx_loop_of(server)->blocks, done);
+            size -= done;
+        }
+    }
+}
+
+static void flush(sx_task *task) {
+    sx_http_server *server = SX_CONTAINER(task, sx_http_server, log.flush);
+    write_lines(server, sx_bytes_size(&server->log.lines));
+}
+
+void sx_log_init(sx_access_log *log) {
+    *log = (sx_access_log){.fd = -1};
+    sx_task_init(&log->flush, flush);
+}
+
+void sx_log_close(sx_http_server *server) {
+    sx_access_log *log = &server->log;
+    if (log->fd >= 0) {
+        flush(&log->flush);
+        sx_unlink(&log->flush.link);
+        close(log->fd);
+        free(log->prefix);
+        sx_log_init(log);
+    }
+}
+
+six_status six_http_log_to(six_server *base, int32_t fd, const char *prefix) {
+    SX_ENTER(base, &sx_http_server_class);
+    sx_http_server *server = (sx_http_server *)base;
+    if (fd == -1) {
+        sx_log_close(server);
+        return SIX_OK;
+    }
+    /* Not sx_duplicate: making it non-blocking would change the host's own descriptor too. */
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 3);
+    if (copy < 0) {
+        return sx_errno();
+    }
+    char *own_prefix = strdup(prefix ? prefix : "");
+    if (!own_prefix) {
+        close(copy);
+        return SIX_ENOMEM;
+    }
+    sx_log_close(server);
+    server->log.fd = copy;
+    server->log.prefix = own_prefix;
+    return SIX_OK;
+}
+
+void sx_log_note_peer(sx_http_connection *connection) {
+    char host[SIX_ADDRESS_SIZE];
+    char name[SX_ADDRESS_NAME_SIZE] = "-";
+    int32_t port = -1;
+    if (six_stream_address(connection->base.stream, SIX_REMOTE, host, sizeof host, &port) ==
+            SIX_OK &&
+        port >= 0) {
+        sx_address_join(name, host, port);
+    }
+    connection->peer_name = strdup(name);
+}
+
+/* Needs four bytes for each of `text`. */
+static char *put_escaped(char *out, six_slice text) {
+    for (size_t i = 0; i < text.size; i++) {
+        unsigned char byte = (unsigned char)text.data[i];
+        if (byte <= ' ' || byte > '~' || byte == '"' || byte == '\\') {
+            out = sx_put_number(sx_put_number(SX_PUT(out, "\\x"), byte / 16, 16), byte % 16, 16);
+        } else {
+            *out++ = (char)byte;
+        }
+    }
+    return out;
+}
+
+static char *put_request_line(char *out, const six_value *request) {
+    if (!request) {
+        return SX_PUT(out, "-");
+    }
+    uint64_t version = request[SIX_REQUEST_VERSION].bits;
+    out = SX_PUT(sx_put(out, sx_slice_of(&request[SIX_REQUEST_METHOD])), " ");
+    out = SX_PUT(put_escaped(out, sx_slice_of(&request[SIX_REQUEST_TARGET])), " HTTP/");
+    return sx_put_number(SX_PUT(sx_put_number(out, version / 10, 10), "."), version % 10, 10);
+}
+
+void sx_log_response(const sx_exchange *exchange) {
+    sx_http_server *server = exchange->server;
+    sx_access_log *log = &server->log;
+    six_loop *loop = sx_loop_of(server);
+    if (!exchange->connection->peer_name) {
+        sx_log_note_peer(exchange->connection);
+    }
+    const char *peer = exchange->connection->peer_name ? exchange->connection->peer_name : "-";
+    size_t target_size = exchange->request ? exchange->request[SIX_REQUEST_TARGET].bits : 0;
+    size_t before = sx_bytes_size(&log->lines);
+    char *start = sx_bytes_reserve(&log->lines, &loop->blocks,
+                                   strlen(log->prefix) + strlen(peer) + 4 * target_size + 96);
+    if (!start) {
+        return;
+    }
+    char *out = SX_PUT(stpcpy(stpcpy(start, log->prefix), peer), " - \"");
+    out = SX_PUT(put_request_line(out, exchange->request), "\" ");
+    out = SX_PUT(sx_put_number(out, (uint64_t)exchange->status, 10), " ");
+    out = SX_PUT(sx_put_number(out, exchange->sent, 10), "\n");
+    log->lines.end += (size_t)(out - start);
+    if (sx_bytes_size(&log->lines) > BATCH_SIZE) {
+        write_lines(server, before);
+    }
+    sx_task_queue(&loop->flush, &log->flush);
+}

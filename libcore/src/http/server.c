@@ -1,0 +1,78 @@
+/* The HTTP server. */
+#include "http/h1.h"
+
+#include <stdlib.h>
+
+#define SETTING(name) [(name) - SIX_HTTP_MAX_HEAD_BYTES]
+
+static const struct {
+    uint64_t usual;
+    uint64_t least;
+    uint64_t most;
+} setting_values[SX_HTTP_SETTINGS] = {
+    SETTING(SIX_HTTP_MAX_HEAD_BYTES) = {64 << 10, 64, 64 << 20},
+    SETTING(SIX_HTTP_MAX_FIELDS) = {256, 1, 1 << 20},
+    SETTING(SIX_HTTP_MAX_PIPELINE) = {32, 1, UINT16_MAX},
+    SETTING(SIX_HTTP_MAX_BODY_BYTES) = {16 << 20, 0, UINT64_MAX},
+    SETTING(SIX_HTTP_MAX_COLLECTED_BYTES) = {256 << 20, 0, UINT64_MAX},
+    SETTING(SIX_HTTP_HEAD_TIMEOUT_NS) = {60 * SX_SECOND, 0, UINT64_MAX},
+    SETTING(SIX_HTTP_STALL_TIMEOUT_NS) = {60 * SX_SECOND, 0, UINT64_MAX},
+    SETTING(SIX_HTTP_IDLE_TIMEOUT_NS) = {65 * SX_SECOND, 0, UINT64_MAX},
+    SETTING(SIX_HTTP_MIN_BODY_RATE) = {240, 0, SX_SECOND},
+};
+
+static six_status set(six_server *server, int32_t setting, uint64_t value) {
+    size_t index = (size_t)setting - SIX_HTTP_MAX_HEAD_BYTES;
+    if (index >= SX_HTTP_SETTINGS) {
+        return SIX_EINVAL;
+    }
+    if (value < setting_values[index].least || value > setting_values[index].most) {
+        return SIX_ERANGE;
+    }
+    ((sx_http_server *)server)->settings[index] = value;
+    return SIX_OK;
+}
+
+void sx_http_connection_closed(sx_http_connection *connection) {
+    free(connection->peer_name);
+    if (connection->release_attached) {
+        connection->release_attached(connection->attached);
+    }
+}
+
+static void server_closed(sx_object *object) { sx_log_close((sx_http_server *)object); }
+
+static void dispose_server(sx_object *object) { sx_exchanges_free((sx_http_server *)object); }
+
+const sx_class sx_http_server_class = {
+    SX_HANDLE_CLASS,
+    .name = "http server",
+    .base = &sx_server_class,
+    .events = (const char *const[]){SX_SERVER_EVENTS, "request", "requestError", NULL},
+    .stop = sx_server_stop_now,
+    .closed = server_closed,
+    .dispose = dispose_server};
+
+static const sx_protocol http_protocol = {.connection_size = sizeof(sx_h1),
+                                          .serve = sx_h1_serve,
+                                          .wind_down = sx_h1_wind_down,
+                                          .set = set};
+
+six_status six_http_server_new(six_loop *loop, six_server **out) {
+    SX_ENTER(loop, &sx_loop_class);
+    if (!out) {
+        return SIX_EINVAL;
+    }
+    sx_http_server *server =
+        sx_server_new(loop, &sx_http_server_class, &http_protocol, sizeof *server);
+    if (!server) {
+        return SIX_ENOMEM;
+    }
+    for (size_t i = 0; i < SX_HTTP_SETTINGS; i++) {
+        server->settings[i] = setting_values[i].usual;
+    }
+    sx_link_init(&server->spare_exchanges);
+    sx_log_init(&server->log);
+    *out = &server->server;
+    return SIX_OK;
+}
