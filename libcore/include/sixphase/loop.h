@@ -43,7 +43,11 @@ SIX_API int32_t six_loop_run_nowait(six_loop *loop);
 /** Ends the run after its present turn, or the next run after its first. Thread: any. */
 SIX_API six_status six_loop_stop(six_loop *loop);
 
-/** Hands over the error that ended the last run, or null. The caller releases it. */
+/**
+ * Hands over the error that ended the last run, or null. The caller releases it.
+ *
+ * Errors: SIX_EBUSY while the loop is running.
+ */
 SIX_API six_status six_loop_take_error(six_loop *loop, six_error **out);
 
 /** Returns 1 if referenced work is left, else 0. */

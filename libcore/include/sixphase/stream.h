@@ -32,6 +32,14 @@ SIX_API six_status six_stream_pair(six_loop *loop, six_stream **first, six_strea
  */
 SIX_API six_status six_stream_write(six_stream *stream, const void *data, size_t size);
 
+/**
+ * Asks for one "drain" when the queue is empty, as if a write had returned SIX_FULL. With
+ * six_stream_queued, that lets a writer keep to a limit of its own.
+ *
+ * Errors: SIX_ESTATE after six_stream_end.
+ */
+SIX_API six_status six_stream_want_drain(six_stream *stream);
+
 /** Ends the writing side once the queue is sent. Ending again does nothing. */
 SIX_API six_status six_stream_end(six_stream *stream);
 
@@ -43,6 +51,14 @@ SIX_API six_status six_stream_resume(six_stream *stream);
 
 /** Returns how many bytes wait to be sent. */
 SIX_API int64_t six_stream_queued(six_stream *stream);
+
+/**
+ * Returns the stream's descriptor, for socket options. It stays the stream's: do not read, write
+ * or close it, or use it once the stream is closing.
+ *
+ * Errors: SIX_ENOTSOCK if it has none, SIX_ENOTCONN before "connect".
+ */
+SIX_API int32_t six_stream_fd(six_stream *stream);
 
 /** The two ends of a connection, and a size that holds any address's text. */
 enum { SIX_LOCAL = 0, SIX_REMOTE = 1, SIX_ADDRESS_SIZE = 128 };

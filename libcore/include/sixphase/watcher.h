@@ -31,7 +31,9 @@ typedef struct six_signal six_signal;
  * Handles a signal until closed. The last watcher of a signal restores the handler that the first
  * replaced. As in Node, it does not keep the loop running unless six_object_set_ref says so.
  *
- * Thread: the loop's. Errors: SIX_EINVAL for a signal that cannot be caught.
+ * A forked child gets the replaced handlers back.
+ *
+ * Thread: the loop's. Errors: SIX_EINVAL for a signal that cannot be caught, SIX_EMFILE.
  */
 SIX_API six_status six_signal_new(six_loop *loop, int32_t number, six_signal **out);
 

@@ -50,7 +50,9 @@ void sx_claim_return(sx_home *home) {
 }
 
 void sx_object_close(sx_object *object) {
-    if (object->state == SX_OPEN) {
+    /* A callback may have forked, and closing in the child would unregister the parent's sockets.
+     */
+    if (object->state == SX_OPEN && sx_claim_holder(object->home) != SX_CLAIM_FORKED) {
         object->state = SX_CLOSING;
         object->class->close(object);
     }

@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <linux/sockios.h>
 #include <signal.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
@@ -52,6 +54,19 @@ int sx_duplicate(int fd) {
     ioctl(copy, FIONBIO, &on);
     return copy;
 }
+
+int sx_counter_new(void) {
+    int fd = eventfd(0, EFD_SEMAPHORE | EFD_NONBLOCK | EFD_CLOEXEC);
+    return fd < 0 ? sx_errno() : fd;
+}
+
+void sx_counter_add(int counter) { eventfd_write(counter, 1); }
+
+bool sx_counter_take(int counter) { return eventfd_read(counter, &(eventfd_t){0}) == 0; }
+
+int sx_thread_number(void) { return (int)syscall(SYS_gettid); }
+
+void sx_thread_signal(int thread, int number) { syscall(SYS_tgkill, getpid(), thread, number); }
 
 static void to_vectors(struct iovec *vectors, const six_slice *parts, size_t count) {
     for (size_t i = 0; i < count; i++) {

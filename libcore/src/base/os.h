@@ -20,6 +20,16 @@ void sx_fork_word_free(_Atomic uintptr_t *word);
 int sx_socket(int family, int type);
 int sx_accept(int listener);
 int sx_duplicate(int fd);
+/* It is readable while its count is not zero. */
+int sx_counter_new(void);
+
+/* Adding is safe in a signal handler. Taking one returns false if the count is zero. */
+void sx_counter_add(int counter);
+bool sx_counter_take(int counter);
+
+/* The kernel's number for the calling thread. Signalling one that has ended does nothing. */
+int sx_thread_number(void);
+void sx_thread_signal(int thread, int number);
 
 /* These return the bytes taken or a status, and never raise SIGPIPE. At most 8 parts. */
 ptrdiff_t sx_send(int socket, const six_slice *parts, size_t count);

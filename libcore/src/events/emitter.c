@@ -96,6 +96,7 @@ static six_status call_once(sx_object *object, sx_listener *listener, const six_
     if (listener->removed == NEVER) {
         SX_TRY(remove_listener(object, listener));
     }
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a removal frees nothing that an emit began with.
     return listener->callback.function(listener->callback.user, args, count);
 }
 
@@ -282,7 +283,7 @@ static six_status remove_all_of(sx_object *object, sx_event *event) {
     uint64_t began = event->emitting = object->events->clock;
     six_status status = SIX_OK;
     for (sx_link *link = event->listeners.prev; link != &event->listeners && status >= 0;
-         link = link->prev) {
+         link = link->prev) { // NOLINT(clang-analyzer-unix.Malloc): as in call_once
         sx_listener *listener = SX_CONTAINER(link, sx_listener, link);
         if (listener->added <= began && listener->removed == NEVER) {
             status = remove_listener(object, listener);

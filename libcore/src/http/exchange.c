@@ -168,6 +168,11 @@ void sx_exchange_dispatch(sx_exchange *exchange) {
     six_value *request = exchange->request;
     request[SIX_REQUEST_EXCHANGE] = sx_id(exchange->id);
     request[SIX_REQUEST_CONNECTION] = sx_host(exchange->connection->attached);
+    const six_value *method = &request[SIX_REQUEST_METHOD];
+    const six_value *path = &request[SIX_REQUEST_PATH];
+    /* Not the whole target, since a query often holds secrets. */
+    sx_loop_serving(sx_loop_of(server), (six_slice){method->data, method->bits},
+                    (six_slice){path->data, path->bits});
     int32_t result =
         sx_emit(&server->server.handle.object, SX_HTTP_REQUEST, request, SX_REQUEST_VALUES);
     if (result == 0) {

@@ -60,8 +60,6 @@ static inline sx_http_server *sx_h1_server(const sx_h1 *h1) {
 }
 static inline six_stream *sx_h1_stream(const sx_h1 *h1) { return h1->http.base.stream; }
 
-static inline void sx_stream_reset(six_stream *stream) { sx_handle_close(&stream->handle); }
-
 /* h1_connection.c: the order of things. */
 void sx_h1_serve(sx_connection *connection);
 void sx_h1_wind_down(sx_connection *connection);

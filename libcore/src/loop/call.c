@@ -36,14 +36,16 @@ static sx_callback take_tick(six_loop *loop) {
 void sx_loop_settle(six_loop *loop) {
     /* The run itself counts as depth 1. */
     if (loop->running && loop->home.depth == 1) {
-        while (sx_bytes_size(&loop->ticks) && !loop->failed) {
+        sx_loop_beat(loop);
+        while (sx_bytes_size(&loop->ticks) && !loop->failed && !sx_loop_forked(loop)) {
             sx_callback tick = take_tick(loop);
             invoke(loop, &tick, NULL, 0);
             sx_callback_release(&tick);
+            sx_loop_beat(loop);
         }
     }
     /* A child that was forked in the callback must leave the parent's sockets alone. */
-    if (sx_claim_holder(&loop->home) == SX_CLAIM_FORKED) {
+    if (sx_loop_forked(loop)) {
         loop->failed = true;
     }
 }

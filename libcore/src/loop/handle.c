@@ -65,8 +65,10 @@ bool sx_handle_emit(sx_handle *handle, uint32_t event, const six_value *args, si
     }
     six_loop *loop = sx_loop_of(handle);
     if (result == SIX_EUNHANDLED && event == SX_EVENT_ERROR && count && args->kind == SIX_ERROR) {
-        six_object_retain((void *)args->data);
-        sx_loop_fail(loop, (six_error *)args->data);
+        if (!handle->error_is_reported) {
+            six_object_retain((void *)args->data);
+            sx_loop_fail(loop, (six_error *)args->data);
+        }
     } else if (result < 0) {
         sx_loop_fail(loop, six_error_new(result, NULL, NULL, NULL));
     }
@@ -107,11 +109,11 @@ void sx_handles_run_close_phase(six_loop *loop) {
 }
 
 void sx_handles_close_all(six_loop *loop) {
-    sx_link left;
-    sx_link_init(&left);
-    sx_list_splice(&left, &loop->handles);
-    while (!sx_list_empty(&left)) {
-        sx_link *link = sx_list_pop(&left);
+    /* Closing one may close others, so they are taken from a list that those leave too. */
+    sx_link *left = &loop->unclosed;
+    sx_list_splice(left, &loop->handles);
+    while (!sx_list_empty(left)) {
+        sx_link *link = sx_list_pop(left);
         sx_list_append(&loop->handles, link);
         sx_handle_close(SX_CONTAINER(link, sx_handle, link));
     }

@@ -20,6 +20,8 @@ typedef struct {
     uint32_t holds;
     bool active;
     bool referenced;
+    /* `error` reaches the user another way, so it needs no listener. */
+    bool error_is_reported;
 } sx_handle;
 
 void sx_handle_begin_close(sx_object *object);

@@ -9,6 +9,9 @@ typedef struct sx_poller {
     uv_poll_t uv;
 } sx_poller;
 
+/* How many events libuv asks the kernel for at a time. */
+enum { LIBUV_BATCH = 1024 };
+
 void sx_io_init(sx_io *io, int fd, void (*run)(sx_task *)) {
     *io = (sx_io){.fd = fd};
     sx_task_init(&io->task, run);
@@ -30,10 +33,16 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
     io->ready |=
         (events & UV_READABLE ? SIX_READABLE : 0) | (events & UV_WRITABLE ? SIX_WRITABLE : 0);
     sx_task_queue(&loop->ready, &io->task);
+    loop->polled++;
+}
+
+void sx_io_poll(six_loop *loop, uv_run_mode mode) {
+    loop->polled = 0;
+    uv_run(&loop->uv, mode);
 }
 
 six_status sx_io_want(six_loop *loop, sx_io *io, unsigned events) {
-    if (events == io->wanted) {
+    if (events == io->wanted || sx_loop_forked(loop)) {
         return SIX_OK;
     }
     if (!io->poller) {

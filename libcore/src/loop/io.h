@@ -22,6 +22,9 @@ void sx_io_init(sx_io *io, int fd, void (*run)(sx_task *));
  * counts as all that is wanted. */
 six_status sx_io_want(six_loop *loop, sx_io *io, unsigned events);
 
+/* Polls once, and queues the task of each descriptor that is ready. */
+void sx_io_poll(six_loop *loop, uv_run_mode mode);
+
 /* Returns the wanted events that are ready. */
 static inline unsigned sx_io_take(sx_io *io) {
     unsigned events = io->ready & io->wanted;

@@ -2,6 +2,7 @@
 #include "loop/handle.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 void sx_loop_shut_down(six_loop *loop) {
     loop->home.depth++;
@@ -11,7 +12,7 @@ void sx_loop_shut_down(six_loop *loop) {
     loop->urgent = 0;
     sx_handles_close_all(loop);
     while ((!sx_list_empty(&loop->handles) || !sx_list_empty(&loop->closing) ||
-            !sx_list_empty(&loop->pending)) &&
+            !sx_list_empty(&loop->pending) || !sx_list_empty(&loop->batch)) &&
            !loop->failed) {
         sx_loop_turn(loop, true);
     }
@@ -68,6 +69,29 @@ static six_status start_libuv(six_loop *loop) {
     return SIX_OK;
 }
 
+/* libuv aborts if it is given one of the three standard descriptors, or cannot make its first pipe.
+ * So it starts with those that are closed filled, once two more are known to be free. */
+static six_status start_libuv_safely(six_loop *loop) {
+    int fillers[STDERR_FILENO + 3];
+    size_t count = 0;
+    int fd = 0;
+    while (fd >= 0 && (count < 2 || fillers[count - 2] <= STDERR_FILENO) &&
+           count < SX_COUNT(fillers)) {
+        fd = sx_counter_new();
+        if (fd >= 0) {
+            fillers[count++] = fd;
+        }
+    }
+    while (count && fillers[count - 1] > STDERR_FILENO) {
+        close(fillers[--count]);
+    }
+    six_status status = fd < 0 ? fd : start_libuv(loop);
+    while (count) {
+        close(fillers[--count]);
+    }
+    return status;
+}
+
 six_status six_loop_new(six_loop **out) {
     if (!out) {
         return SIX_EINVAL;
@@ -75,7 +99,7 @@ six_status six_loop_new(six_loop **out) {
     six_loop *loop = calloc(1, sizeof *loop);
     char *read_buffer = malloc(SX_READ_SIZE);
     _Atomic uintptr_t *claim = sx_fork_word_new();
-    six_status status = loop && read_buffer && claim ? start_libuv(loop) : SIX_ENOMEM;
+    six_status status = loop && read_buffer && claim ? start_libuv_safely(loop) : SIX_ENOMEM;
     if (status < 0) {
         free(loop);
         free(read_buffer);
@@ -86,14 +110,14 @@ six_status six_loop_new(six_loop **out) {
     }
     sx_home_init(&loop->home, claim, free_loop);
     sx_object_init(&loop->object, &sx_loop_class, &loop->home);
-    sx_link *lists[] = {&loop->pending, &loop->prepare,    &loop->ready,
-                        &loop->flush,   &loop->immediates, &loop->handles,
-                        &loop->closing, &loop->inbox,      &loop->posts};
+    sx_link *lists[] = {&loop->pending,    &loop->prepare, &loop->ready,   &loop->flush,
+                        &loop->immediates, &loop->handles, &loop->closing, &loop->inbox,
+                        &loop->posts,      &loop->batch,   &loop->unclosed};
     for (size_t i = 0; i < SX_COUNT(lists); i++) {
         sx_link_init(lists[i]);
     }
     loop->read_buffer = read_buffer;
-    loop->resume_phase = SIX_PHASE_TIMERS;
+    loop->waiting = true;
     loop->poll_is_stale = true;
     loop->now = six_now();
     *out = loop;

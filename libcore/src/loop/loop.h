@@ -31,9 +31,14 @@ struct six_loop {
     size_t alive;
     size_t urgent;
     size_t holds;
-    int phase;
-    /* Where the next turn begins: past the timers phase if a failure cut the last one short. */
-    int resume_phase;
+    /* A watchdog's thread reads these three. `beat` changes whenever a callback ends. */
+    _Atomic int phase;
+    _Atomic uint32_t beat;
+    _Atomic bool waiting;
+    /* The step of the turn, and whether a failure cut it short, so that the next run finishes it.
+     */
+    uint8_t step;
+    bool interrupted;
     bool running;
     bool failed;
     /* A change that the kernel only hears of at the next poll. */
@@ -50,9 +55,15 @@ struct six_loop {
     sx_link ready; /* what the poll found */
     sx_link flush; /* corked writes: before and after the poll phase, and at the turn's end */
     sx_link immediates;
+    /* The rest of the snapshot that is being run, and the last timer that this phase may fire. */
+    sx_link batch;
+    uint64_t newest_timer;
+    /* How many descriptors the present poll has reported. */
+    size_t polled;
     /* Handles: those that are open or still held, and those for the next close phase. */
     sx_link handles;
     sx_link closing;
+    sx_link unclosed; /* those that the loop's own close has yet to reach */
 
     /* Posts go to `inbox` under the lock, and from there to `posts`. */
     uv_mutex_t inbox_lock;
@@ -72,6 +83,11 @@ struct six_loop {
     /* NULL until that layer needs it. The loop never frees these: keep the state in a handle. */
     void *parts[SX_PART_COUNT];
 
+    /* While there are health monitors: the time spent waiting, and when the present wait began. */
+    size_t monitors;
+    uint64_t idle;
+    uint64_t idle_since;
+
     uint64_t bound_deadline;
     uv_timer_t poll_bound;
     uv_async_t wake;
@@ -83,6 +99,28 @@ extern const sx_class sx_loop_class;
 /* The loop of any object that lives on one. */
 static inline six_loop *sx_loop_of(const void *object) {
     return SX_CONTAINER(((const sx_object *)object)->home, six_loop, home);
+}
+
+/* Whether a callback has forked and this is the child, which must not touch what the parent uses.
+ */
+static inline bool sx_loop_forked(const six_loop *loop) {
+    return sx_claim_holder(&loop->home) == SX_CLAIM_FORKED;
+}
+
+static inline void sx_loop_beat(six_loop *loop) {
+    uint32_t beat = atomic_load_explicit(&loop->beat, memory_order_relaxed);
+    atomic_store_explicit(&loop->beat, beat + 1, memory_order_relaxed);
+}
+
+/* watchdog.c */
+void sx_watchdog_label(six_loop *loop, six_slice kind, six_slice name);
+void sx_watchdog_follow(six_loop *loop);
+
+/* As six_loop_serving. Without a watchdog it costs one test. */
+static inline void sx_loop_serving(six_loop *loop, six_slice kind, six_slice name) {
+    if (loop->parts[SX_PART_HEALTH]) {
+        sx_watchdog_label(loop, kind, name);
+    }
 }
 
 static inline void sx_task_init(sx_task *task, void (*run)(sx_task *)) {

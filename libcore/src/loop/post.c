@@ -13,7 +13,7 @@ typedef struct {
 
 /* Queues `task`, if there is one, and wakes the loop: once for a whole batch. */
 static six_status deliver(six_loop *loop, sx_task *task) {
-    if (sx_claim_holder(&loop->home) == SX_CLAIM_FORKED) {
+    if (sx_loop_forked(loop)) {
         return SIX_EFORKED;
     }
     uv_mutex_lock(&loop->inbox_lock);

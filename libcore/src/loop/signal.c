@@ -1,84 +1,116 @@
-/* Watching a signal, and putting back the handler that was there before. */
+/* Watching a signal, and putting back the handler that was there before.
+ *
+ * libuv's handler does not serve: it leaves the default action behind, runs on stacks too small for
+ * Go's threads, and in a forked child reports to the parent. */
 #include "loop/handle.h"
+#include "loop/io.h"
 
 #include <pthread.h>
 #include <signal.h>
-#include <sixphase/watcher.h>
+#include <unistd.h>
 
 enum { EVENT_SIGNAL = SX_EVENT_FIRST };
 
 struct six_signal {
     sx_handle handle;
-    sx_task task;
-    size_t arrivals;
+    /* Counts the arrivals that are yet to be emitted. */
+    sx_io io;
     int number;
-    bool started;
-    uv_signal_t uv;
+    /* The next watcher of this signal, on any loop. */
+    six_signal *next;
 };
 
-/* A signal's handler belongs to the whole process, so this table has to as well. */
-static pthread_mutex_t handlers_lock = PTHREAD_MUTEX_INITIALIZER;
+/* A signal's handler belongs to the whole process, so this table has to as well. Its lock is only
+ * held with every signal blocked, which lets the handler take it too. */
+static atomic_flag table_lock = ATOMIC_FLAG_INIT;
 static struct {
-    size_t watchers;
+    six_signal *first;
     struct sigaction replaced;
-} handlers[NSIG];
+} table[NSIG];
+static sigset_t mask_before_lock;
 
-static void on_signal(uv_signal_t *uv, int number) {
-    (void)number;
-    six_signal *watcher = SX_CONTAINER(uv, six_signal, uv);
-    watcher->arrivals++;
-    sx_task_queue(&sx_loop_of(watcher)->ready, &watcher->task);
-}
-
-static void emit_signal(sx_task *task) {
-    six_signal *watcher = SX_CONTAINER(task, six_signal, task);
-    if (--watcher->arrivals) {
-        sx_task_queue(&sx_loop_of(watcher)->ready, task);
+static void take_lock(void) {
+    while (atomic_flag_test_and_set_explicit(&table_lock, memory_order_acquire)) {
+        sched_yield();
     }
-    six_value number = sx_integer(watcher->number);
-    sx_handle_emit(&watcher->handle, EVENT_SIGNAL, &number, 1);
 }
 
-static six_status start(six_signal *watcher) {
+static void lock_table(void) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    take_lock();
+    mask_before_lock = before;
+}
+
+static void unlock_table(void) {
+    sigset_t before = mask_before_lock;
+    atomic_flag_clear_explicit(&table_lock, memory_order_release);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void on_signal(int number) {
+    int saved = errno;
+    take_lock();
+    for (const six_signal *watcher = table[number].first; watcher; watcher = watcher->next) {
+        sx_counter_add(watcher->io.fd);
+    }
+    atomic_flag_clear_explicit(&table_lock, memory_order_release);
+    errno = saved;
+}
+
+static void reset_in_child(void) {
+    for (int number = 1; number < NSIG; number++) {
+        if (table[number].first) {
+            table[number].first = NULL;
+            sigaction(number, &table[number].replaced, NULL);
+        }
+    }
+    unlock_table();
+}
+
+static void prepare_for_forks(void) { pthread_atfork(lock_table, unlock_table, reset_in_child); }
+
+static six_status join_table(six_signal *watcher) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_for_forks);
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_ONSTACK};
+    sigfillset(&action.sa_mask);
     int number = watcher->number;
-    pthread_mutex_lock(&handlers_lock);
-    if (!handlers[number].watchers) {
-        sigaction(number, NULL, &handlers[number].replaced);
+    lock_table();
+    bool handled = table[number].first || sigaction(number, &action, &table[number].replaced) == 0;
+    if (handled) {
+        watcher->next = table[number].first;
+        table[number].first = watcher;
     }
-    watcher->started = uv_signal_start(&watcher->uv, on_signal, number) == 0;
-    if (watcher->started && handlers[number].watchers++ == 0) {
-        /* Go's threads have small stacks, and crash if a handler runs on one. */
-        struct sigaction action;
-        sigaction(number, NULL, &action);
-        action.sa_flags |= SA_ONSTACK;
-        sigaction(number, &action, NULL);
-    }
-    pthread_mutex_unlock(&handlers_lock);
-    return watcher->started ? SIX_OK : SIX_EINVAL;
-}
-
-static void on_closed(uv_handle_t *uv) {
-    sx_handle_unhold(&SX_CONTAINER(uv, six_signal, uv)->handle);
+    unlock_table();
+    return handled ? SIX_OK : SIX_EINVAL;
 }
 
 static void stop_signal(sx_object *object) {
     six_signal *watcher = (six_signal *)object;
-    sx_unlink(&watcher->task.link);
-    sx_handle_hold(&watcher->handle);
-    sx_loop_of(watcher)->poll_is_stale = true;
-    /* libuv sets the default action for a moment, which this thread at least must not meet. */
-    sigset_t blocked;
-    sigset_t before;
-    sigemptyset(&blocked);
-    sigaddset(&blocked, watcher->number);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    pthread_mutex_lock(&handlers_lock);
-    uv_close((uv_handle_t *)&watcher->uv, on_closed);
-    if (watcher->started && --handlers[watcher->number].watchers == 0) {
-        sigaction(watcher->number, &handlers[watcher->number].replaced, NULL);
+    int number = watcher->number;
+    lock_table();
+    for (six_signal **place = &table[number].first; *place; place = &(*place)->next) {
+        if (*place == watcher) {
+            *place = watcher->next;
+            if (!table[number].first) {
+                sigaction(number, &table[number].replaced, NULL);
+            }
+            break;
+        }
     }
-    pthread_mutex_unlock(&handlers_lock);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    unlock_table();
+    sx_io_close(&watcher->io);
+}
+
+static void emit_signal(sx_task *task) {
+    six_signal *watcher = SX_CONTAINER(task, six_signal, io.task);
+    if (sx_io_take(&watcher->io) && sx_counter_take(watcher->io.fd)) {
+        six_value number = sx_integer(watcher->number);
+        sx_handle_emit(&watcher->handle, EVENT_SIGNAL, &number, 1);
+    }
 }
 
 static const sx_class signal_class = {SX_HANDLE_CLASS, .name = "signal",
@@ -90,18 +122,21 @@ six_status six_signal_new(six_loop *loop, int32_t number, six_signal **out) {
     if (!out || number <= 0 || number >= NSIG) {
         return SIX_EINVAL;
     }
+    int counter = sx_counter_new();
+    SX_TRY(counter);
     six_signal *watcher = sx_handle_new(loop, &signal_class, sizeof *watcher);
     if (!watcher) {
+        close(counter);
         return SIX_ENOMEM;
     }
     watcher->number = number;
     watcher->handle.referenced = false;
-    sx_task_init(&watcher->task, emit_signal);
-    /* It cannot fail: the loop made its signal pipe when it started. */
-    uv_signal_init(&loop->uv, &watcher->uv);
-    if (start(watcher) < 0) {
+    sx_io_init(&watcher->io, counter, emit_signal);
+    six_status status = sx_io_want(loop, &watcher->io, SIX_READABLE);
+    status = status < 0 ? status : join_table(watcher);
+    if (status < 0) {
         sx_handle_close(&watcher->handle);
-        return SIX_EINVAL;
+        return status;
     }
     sx_handle_set_active(&watcher->handle, true);
     six_object_retain(watcher);

@@ -4,7 +4,7 @@
 #include <sixphase/timer.h>
 #include <stdlib.h>
 
-typedef enum { TIMEOUT, INTERVAL, IMMEDIATE, PREPARE } schedule_kind;
+typedef enum { TIMEOUT, DEADLINE, INTERVAL, IMMEDIATE, PREPARE, SPLIT } schedule_kind;
 
 typedef struct {
     union {
@@ -59,7 +59,8 @@ static void call(scheduled *entry) {
 }
 
 static void arm(scheduled *entry) {
-    sx_timer_set(entry->loop, &entry->timer, sx_after(six_now(), entry->delay));
+    uint64_t from = entry->kind == DEADLINE ? 0 : six_now();
+    sx_timer_set(entry->loop, &entry->timer, sx_after(from, entry->delay));
 }
 
 static void fire(sx_timer *timer) {
@@ -71,6 +72,32 @@ static void fire(sx_timer *timer) {
 }
 
 static void run(sx_task *task) { call(SX_CONTAINER(task, scheduled, task)); }
+
+/* One slice of a split computation, called as a whole so that ticks cannot stretch it. */
+static six_status call_steps(uintptr_t user, const six_value *args, size_t count) {
+    scheduled *entry = (scheduled *)user;
+    uint64_t deadline = sx_after(six_now(), entry->delay);
+    six_status status;
+    do {
+        status = entry->callback.function(entry->callback.user, args, count);
+    } while (status == SIX_OK && entry->id && six_now() < deadline);
+    if (status != SIX_OK && !sx_loop_forked(entry->loop)) {
+        cancel(entry);
+    }
+    return status;
+}
+
+static void run_slice(sx_task *task) {
+    scheduled *entry = SX_CONTAINER(task, scheduled, task);
+    entry->running = true;
+    sx_loop_call(entry->loop, &(sx_callback){call_steps, (uintptr_t)entry, NULL}, NULL, 0);
+    entry->running = false;
+    if (entry->id) {
+        sx_list_append(&entry->loop->immediates, &task->link);
+    } else {
+        cancel(entry);
+    }
+}
 
 static six_status schedule(six_loop *loop, schedule_kind kind, uint64_t delay, sx_callback callback,
                            six_timer *out) {
@@ -94,8 +121,8 @@ static six_status schedule(six_loop *loop, schedule_kind kind, uint64_t delay, s
     if (is_timed(entry)) {
         arm(entry);
     } else {
-        entry->task.run = run;
-        sx_list_append(kind == IMMEDIATE ? &loop->immediates : &loop->prepare, &entry->task.link);
+        entry->task.run = kind == SPLIT ? run_slice : run;
+        sx_list_append(kind == PREPARE ? &loop->prepare : &loop->immediates, &entry->task.link);
     }
     if (out) {
         *out = id;
@@ -106,6 +133,11 @@ static six_status schedule(six_loop *loop, schedule_kind kind, uint64_t delay, s
 six_status six_timer_start(six_loop *loop, uint64_t delay_ns, six_callback callback, uintptr_t user,
                            six_release release, six_timer *out) {
     return schedule(loop, TIMEOUT, delay_ns, (sx_callback){callback, user, release}, out);
+}
+
+six_status six_timer_start_at(six_loop *loop, uint64_t deadline_ns, six_callback callback,
+                              uintptr_t user, six_release release, six_timer *out) {
+    return schedule(loop, DEADLINE, deadline_ns, (sx_callback){callback, user, release}, out);
 }
 
 six_status six_interval_start(six_loop *loop, uint64_t period_ns, six_callback callback,
@@ -123,6 +155,11 @@ six_status six_prepare_start(six_loop *loop, six_callback callback, uintptr_t us
     return schedule(loop, PREPARE, 0, (sx_callback){callback, user, release}, out);
 }
 
+six_status six_split_start(six_loop *loop, uint64_t slice_ns, six_callback step, uintptr_t user,
+                           six_release release, six_timer *out) {
+    return schedule(loop, SPLIT, slice_ns, (sx_callback){step, user, release}, out);
+}
+
 #define ENTER_SCHEDULED(loop, id) \
     SX_ENTER_EVEN_CLOSED(loop, &sx_loop_class); \
     scheduled *entry = sx_slots_get(&(loop)->scheduled, id); \
@@ -137,7 +174,7 @@ six_status six_timer_cancel(six_loop *loop, six_timer timer) {
 
 six_status six_timer_refresh(six_loop *loop, six_timer timer) {
     ENTER_SCHEDULED(loop, timer);
-    if (!is_timed(entry)) {
+    if (entry->kind != TIMEOUT && entry->kind != INTERVAL) {
         return SIX_EINVAL;
     }
     arm(entry);

@@ -1,29 +1,65 @@
 /* One turn of the loop: its six phases, and how long its poll may wait. */
 #include "loop/handle.h"
+#include "loop/io.h"
 
-static void run_queue(six_loop *loop, sx_link *queue) {
-    if (sx_list_empty(queue)) {
-        return;
+typedef enum {
+    STEP_TIMERS,
+    STEP_PENDING,
+    STEP_PREPARE,
+    STEP_FLUSH_BEFORE_POLL,
+    STEP_POLL,
+    STEP_READY,
+    STEP_POSTS,
+    STEP_FLUSH_AFTER_POLL,
+    STEP_CHECK,
+    STEP_CLOSE,
+    STEP_LAST_FLUSH,
+    STEP_COUNT
+} turn_step;
+
+static const uint8_t phases[STEP_COUNT] = {SIX_PHASE_TIMERS, SIX_PHASE_PENDING, SIX_PHASE_PREPARE,
+                                           SIX_PHASE_POLL,   SIX_PHASE_POLL,    SIX_PHASE_POLL,
+                                           SIX_PHASE_POLL,   SIX_PHASE_POLL,    SIX_PHASE_CHECK,
+                                           SIX_PHASE_CLOSE,  SIX_PHASE_CLOSE};
+
+static void set_phase(six_loop *loop, int phase) {
+    atomic_store_explicit(&loop->phase, phase, memory_order_relaxed);
+}
+
+/* Marks the time in which the loop has nothing to do: inside a poll that may block, or not run. */
+static void set_waiting(six_loop *loop, bool waiting) {
+    sx_loop_beat(loop);
+    atomic_store_explicit(&loop->waiting, waiting, memory_order_relaxed);
+    if (loop->monitors && waiting) {
+        loop->idle_since = six_now();
+    } else if (loop->monitors) {
+        loop->idle += six_now() - loop->idle_since;
     }
-    sx_link batch;
-    sx_link_init(&batch);
-    sx_list_splice(&batch, queue);
-    while (!sx_list_empty(&batch) && !loop->failed) {
-        sx_task *task = SX_CONTAINER(sx_list_pop(&batch), sx_task, link);
+}
+
+static inline void run_queue(six_loop *loop, sx_link *queue) {
+    if (!loop->interrupted) {
+        sx_list_splice(&loop->batch, queue);
+    }
+    while (!sx_list_empty(&loop->batch) && !loop->failed) {
+        sx_task *task = SX_CONTAINER(sx_list_pop(&loop->batch), sx_task, link);
         task->run(task);
     }
-    sx_list_splice(queue->next, &batch);
 }
 
 static void run_timers(six_loop *loop) {
     if (!loop->timers.first) {
         return;
     }
+    if (!loop->interrupted) {
+        loop->newest_timer = loop->timers.sequence;
+    }
     uint64_t now = loop->now = six_now();
-    uint64_t newest = loop->timers.sequence;
-    sx_timer *timer;
-    while ((timer = loop->timers.first) && timer->deadline <= now && timer->sequence <= newest &&
-           !loop->failed) {
+    while (loop->timers.first && !loop->failed) {
+        sx_timer *timer = loop->timers.first;
+        if (timer->deadline > now || timer->sequence > loop->newest_timer) {
+            break;
+        }
         sx_heap_remove(&loop->timers, timer);
         timer->fire(timer);
     }
@@ -32,7 +68,8 @@ static void run_timers(six_loop *loop) {
 static bool has_work_now(const six_loop *loop) {
     return loop->urgent || sx_bytes_size(&loop->ticks) || !sx_list_empty(&loop->pending) ||
            !sx_list_empty(&loop->ready) || !sx_list_empty(&loop->flush) ||
-           !sx_list_empty(&loop->closing) || atomic_load(&loop->posts_waiting);
+           !sx_list_empty(&loop->closing) || !sx_list_empty(&loop->batch) ||
+           atomic_load(&loop->posts_waiting);
 }
 
 bool sx_loop_alive(const six_loop *loop) { return loop->alive || has_work_now(loop); }
@@ -87,60 +124,74 @@ static void poll_once(six_loop *loop, bool may_block) {
         loop->before_poll(loop->after_poll.user, &argument, 1);
     }
     loop->poll_is_stale = false;
-    uv_run(&loop->uv, may_block ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+    if (may_block) {
+        set_waiting(loop, true);
+        sx_io_poll(loop, UV_RUN_ONCE);
+        set_waiting(loop, false);
+    } else {
+        sx_io_poll(loop, UV_RUN_NOWAIT);
+    }
     loop->now = six_now();
     if (loop->after_poll.function) {
         sx_loop_call(loop, &loop->after_poll, &argument, 1);
     }
 }
 
-static void run_poll(six_loop *loop, bool may_block) {
-    run_queue(loop, &loop->flush);
-    if (loop->failed) {
-        return;
-    }
-    poll_once(loop, may_block);
-    run_queue(loop, &loop->ready);
-    sx_posts_run(loop);
-    run_queue(loop, &loop->flush);
-}
-
-static void run_phase(six_loop *loop, bool may_block) {
-    switch (loop->phase) {
-    case SIX_PHASE_TIMERS:
+static inline void run_step(six_loop *loop, turn_step step, bool may_block) {
+    switch (step) {
+    case STEP_TIMERS:
         run_timers(loop);
         break;
-    case SIX_PHASE_PENDING:
+    case STEP_PENDING:
         run_queue(loop, &loop->pending);
         break;
-    case SIX_PHASE_PREPARE:
+    case STEP_PREPARE:
         run_queue(loop, &loop->prepare);
         break;
-    case SIX_PHASE_POLL:
-        run_poll(loop, may_block);
+    case STEP_POLL:
+        if (!loop->interrupted) {
+            poll_once(loop, may_block);
+        }
         break;
-    case SIX_PHASE_CHECK:
+    case STEP_READY:
+        run_queue(loop, &loop->ready);
+        break;
+    case STEP_POSTS:
+        sx_posts_run(loop);
+        break;
+    case STEP_CHECK:
         run_queue(loop, &loop->immediates);
         break;
-    default:
+    case STEP_CLOSE:
         sx_handles_run_close_phase(loop);
+        break;
+    default:
         run_queue(loop, &loop->flush);
     }
+}
+
+/* Returns false if a failure cut the step short. The next turn then begins with what is left of it,
+ * and with nothing that was queued since, so a callback that always fails starves no other. */
+static inline bool take_step(six_loop *loop, turn_step step, bool may_block) {
+    set_phase(loop, phases[step]);
+    run_step(loop, step, may_block);
     /* A release function may have queued ticks too. */
     if (sx_bytes_size(&loop->ticks)) {
         sx_loop_settle(loop);
     }
+    loop->interrupted = loop->failed;
+    loop->step = loop->failed ? step : STEP_TIMERS;
+    return !loop->failed;
 }
 
 void sx_loop_turn(six_loop *loop, bool may_block) {
-    for (loop->phase = loop->resume_phase; loop->phase <= SIX_PHASE_CLOSE; loop->phase++) {
-        run_phase(loop, may_block);
-        if (loop->failed) {
-            loop->resume_phase = loop->phase;
+    turn_step first = loop->step;
+#pragma GCC unroll 16
+    for (turn_step step = STEP_TIMERS; step < STEP_COUNT; step++) {
+        if (step >= first && !take_step(loop, step, may_block)) {
             return;
         }
     }
-    loop->resume_phase = SIX_PHASE_TIMERS;
 }
 
 typedef enum { RUN_ALL, RUN_ONCE, RUN_NOWAIT } run_mode;
@@ -160,10 +211,9 @@ static void run_turns(six_loop *loop, run_mode mode) {
         return;
     }
     sx_loop_turn(loop, mode == RUN_ONCE);
-    if (mode == RUN_ONCE && !loop->failed) {
-        /* The timer that the poll waited for belongs to this call. */
-        loop->phase = SIX_PHASE_TIMERS;
-        run_timers(loop);
+    if (mode == RUN_ONCE && !loop->failed && take_step(loop, STEP_TIMERS, false)) {
+        /* The timer that the poll waited for belongs to this call, and so does what it wrote. */
+        take_step(loop, STEP_LAST_FLUSH, false);
     }
 }
 
@@ -175,12 +225,21 @@ static int32_t run(six_loop *loop, run_mode mode) {
     sx_pin(&loop->object);
     loop->home.depth++;
     loop->running = true;
+    if (loop->failure) {
+        six_object_release(loop->failure);
+        loop->failure = NULL;
+    }
+    if (loop->parts[SX_PART_HEALTH]) {
+        sx_watchdog_follow(loop);
+    }
+    set_waiting(loop, false);
     run_turns(loop, mode);
+    set_waiting(loop, true);
     loop->running = false;
     loop->home.depth--;
-    loop->phase = SIX_PHASE_NONE;
+    set_phase(loop, SIX_PHASE_NONE);
     int32_t result = mode != RUN_ALL && sx_is_open(loop) && sx_loop_alive(loop);
-    if (sx_claim_holder(&loop->home) == SX_CLAIM_FORKED) {
+    if (sx_loop_forked(loop)) {
         return SIX_EFORKED;
     }
     if (loop->failed) {

@@ -3,6 +3,7 @@
 
 #include "base/object.h"
 
+#include <net/if.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <string.h>
@@ -29,10 +30,10 @@ six_status sx_address_from_name(sx_address *address, const char *host, int32_t p
         return status;
     }
     const struct addrinfo *best = found;
-    while (best && best->ai_family != AF_INET) {
+    while (best->ai_family != AF_INET && best->ai_next) {
         best = best->ai_next;
     }
-    best = best ? best : found;
+    best = best->ai_family == AF_INET ? best : found;
     memcpy(address, best->ai_addr, best->ai_addrlen);
     address->size = best->ai_addrlen;
     *(best->ai_family == AF_INET ? &address->ip4.sin_port : &address->ip6.sin6_port) =
@@ -64,6 +65,14 @@ six_status sx_address_of_socket(sx_address *address, int fd, int32_t side) {
     return result < 0 ? sx_errno() : SIX_OK;
 }
 
+/* A link-local address cannot be answered without its interface. */
+static void add_zone(char *text, uint32_t interface) {
+    char *end = text + strlen(text);
+    if (interface && if_indextoname(interface, end + 1)) {
+        *end = '%';
+    }
+}
+
 six_status sx_address_split(const sx_address *address, char *host, size_t capacity, int32_t *port) {
     char text[SIX_ADDRESS_SIZE] = "";
     const struct in6_addr *ip6 = &address->ip6.sin6_addr;
@@ -77,6 +86,7 @@ six_status sx_address_split(const sx_address *address, char *host, size_t capaci
             uv_inet_ntop(AF_INET, &ip6->s6_addr[12], text, sizeof text);
         } else {
             uv_ip6_name(&address->ip6, text, sizeof text);
+            add_zone(text, address->ip6.sin6_scope_id);
         }
         *port = ntohs(address->ip6.sin6_port);
         break;

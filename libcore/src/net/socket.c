@@ -67,8 +67,8 @@ static size_t socket_send(six_stream *stream, const six_slice *parts, size_t cou
 
 static bool socket_shut_down(six_stream *stream) {
     const sx_socket_stream *socket = (sx_socket_stream *)stream;
-    /* With the reading side ended too, the close that follows says it all. */
-    if (socket->is_socket && stream->read_state != SX_READ_ENDED) {
+    /* Even if a close follows: the peer hears nothing of that while a duplicate is open. */
+    if (socket->is_socket) {
         shutdown(socket->io.fd, SHUT_WR);
     }
     return true;
@@ -79,6 +79,11 @@ static void socket_stop(six_stream *stream) {
     if (socket->attempt) {
         socket->attempt->cancel(socket->attempt);
         socket->attempt = NULL;
+    }
+    if (stream->broken && socket->io.fd >= 0) {
+        /* Closing then sends a reset. */
+        setsockopt(socket->io.fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
+                   sizeof(struct linger));
     }
     sx_io_close(&socket->io);
 }
@@ -95,12 +100,18 @@ static size_t socket_in_flight(six_stream *stream) {
     return sx_unacknowledged(((sx_socket_stream *)stream)->io.fd);
 }
 
+static int32_t socket_descriptor(six_stream *stream) {
+    int fd = ((sx_socket_stream *)stream)->io.fd;
+    return fd < 0 ? SIX_ENOTCONN : fd;
+}
+
 static const sx_transport socket_transport = {.set_reading = socket_set_reading,
                                               .send = socket_send,
                                               .shut_down = socket_shut_down,
                                               .stop = socket_stop,
                                               .address = socket_address,
-                                              .in_flight = socket_in_flight};
+                                              .in_flight = socket_in_flight,
+                                              .descriptor = socket_descriptor};
 
 sx_socket_stream *sx_socket_stream_new(six_loop *loop, int fd, bool is_socket) {
     sx_socket_stream *socket = sx_stream_new(loop, &socket_transport, sizeof *socket);
@@ -140,6 +151,11 @@ six_status six_stream_open(six_loop *loop, int32_t fd, six_stream **out) {
     }
     if (!S_ISSOCK(info.st_mode) && !S_ISFIFO(info.st_mode) && !isatty(fd)) {
         return SIX_EPERM;
+    }
+    int type = SOCK_STREAM;
+    getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    if (type != SOCK_STREAM) {
+        return SIX_EPROTOTYPE;
     }
     int copy = sx_duplicate(fd);
     SX_TRY(copy);

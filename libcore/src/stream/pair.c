@@ -8,6 +8,7 @@ typedef struct pair_end {
     sx_bytes input;
     sx_task deliver;
     bool input_ended;
+    bool input_broken;
 } pair_end;
 
 static void schedule(pair_end *end) {
@@ -30,6 +31,8 @@ static void deliver(sx_task *task) {
         sx_stream_deliver(&end->stream, bytes.data, bytes.size);
         sx_bytes_clear(&input, &sx_loop_of(end)->blocks);
         schedule(end);
+    } else if (end->input_broken) {
+        sx_stream_fail(&end->stream, SIX_ECONNRESET, "read");
     } else if (end->input_ended) {
         sx_stream_deliver_end(&end->stream);
     }
@@ -74,6 +77,7 @@ static void pair_stop(six_stream *stream) {
     sx_unlink(&end->deliver.link);
     sx_bytes_clear(&end->input, &sx_loop_of(end)->blocks);
     if (end->peer) {
+        end->peer->input_broken = stream->broken && !end->peer->input_ended;
         pair_shut_down(stream);
         end->peer->peer = NULL;
         sx_stream_writable(&end->peer->stream);

@@ -8,6 +8,17 @@ static void update_activity(six_stream *stream) {
     sx_handle_set_active(&stream->handle, stream->read_state == SX_READ_FLOWING || stream->blocked);
 }
 
+static void tell_taps(six_stream *stream, uint32_t event, const six_value *args) {
+    for (sx_tap *tap = stream->taps; tap; tap = tap->next) {
+        tap->hear(tap, event, args);
+    }
+}
+
+static void emit(six_stream *stream, uint32_t event, const six_value *args, size_t count) {
+    tell_taps(stream, event, args);
+    sx_handle_emit(&stream->handle, event, args, count);
+}
+
 static void close_if_done(six_stream *stream) {
     if (stream->read_state == SX_READ_ENDED && stream->write_state == SX_WRITE_ENDED) {
         sx_handle_close(&stream->handle);
@@ -42,7 +53,7 @@ static void finish_writing(six_stream *stream) {
         update_activity(stream);
     } else if (sx_is_open(stream)) {
         stream->write_state = SX_WRITE_ENDED;
-        sx_handle_emit(&stream->handle, SX_STREAM_FINISH, NULL, 0);
+        emit(stream, SX_STREAM_FINISH, NULL, 0);
         close_if_done(stream);
     }
 }
@@ -60,11 +71,11 @@ static void flush(sx_task *task) {
         if (stream->consumer) {
             stream->consumer->drain(stream->context);
         } else {
-            sx_handle_emit(&stream->handle, SX_STREAM_DRAIN, NULL, 0);
+            emit(stream, SX_STREAM_DRAIN, NULL, 0);
         }
     }
     if (stream->write_state == SX_WRITE_ENDING && sx_is_open(stream) && !stream->blocked &&
-        !sx_stream_queued(stream)) {
+        !sx_stream_queued(stream) && !sx_loop_forked(sx_loop_of(stream))) {
         finish_writing(stream);
     }
 }
@@ -96,6 +107,11 @@ void sx_stream_end(six_stream *stream) {
     }
 }
 
+void sx_stream_reset(six_stream *stream) {
+    stream->broken = true;
+    sx_handle_close(&stream->handle);
+}
+
 void sx_stream_set_reading(six_stream *stream, bool reading) {
     if (stream->read_state == SX_READ_ENDED || !sx_is_open(stream)) {
         return;
@@ -118,7 +134,7 @@ void sx_stream_deliver(six_stream *stream, const char *data, size_t size) {
         stream->consumer->data(stream->context, data, size);
     } else {
         six_value bytes = sx_bytes_value(data, size);
-        sx_handle_emit(&stream->handle, SX_STREAM_DATA, &bytes, 1);
+        emit(stream, SX_STREAM_DATA, &bytes, 1);
     }
 }
 
@@ -128,7 +144,7 @@ void sx_stream_deliver_end(six_stream *stream) {
     if (stream->consumer) {
         stream->consumer->end(stream->context);
     } else {
-        sx_handle_emit(&stream->handle, SX_STREAM_END, NULL, 0);
+        emit(stream, SX_STREAM_END, NULL, 0);
     }
     close_if_done(stream);
 }
@@ -148,6 +164,7 @@ static void stop_stream(sx_object *object) {
 
 static void stream_closed(sx_object *object) {
     six_stream *stream = (six_stream *)object;
+    tell_taps(stream, SX_EVENT_CLOSE, NULL);
     if (stream->consumer) {
         stream->consumer->closed(stream->context);
         six_object_release(stream->handle.error);
@@ -202,6 +219,15 @@ six_status six_stream_write(six_stream *stream, const void *data, size_t size) {
     return SIX_FULL;
 }
 
+six_status six_stream_want_drain(six_stream *stream) {
+    ENTER_STREAM(stream);
+    if (stream->write_state != SX_WRITE_OPEN) {
+        return SIX_ESTATE;
+    }
+    sx_stream_want_drain(stream);
+    return SIX_OK;
+}
+
 six_status six_stream_end(six_stream *stream) {
     ENTER_STREAM(stream);
     sx_stream_end(stream);
@@ -223,6 +249,11 @@ six_status six_stream_resume(six_stream *stream) {
 int64_t six_stream_queued(six_stream *stream) {
     SX_ENTER(stream, &sx_stream_class);
     return (int64_t)sx_stream_queued(stream);
+}
+
+int32_t six_stream_fd(six_stream *stream) {
+    SX_ENTER(stream, &sx_stream_class);
+    return stream->transport->descriptor ? stream->transport->descriptor(stream) : SIX_ENOTSOCK;
 }
 
 six_status six_stream_address(six_stream *stream, int32_t side, char *host, size_t capacity,

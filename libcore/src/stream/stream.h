@@ -31,6 +31,8 @@ typedef struct {
                           int32_t *port);
     /* Returns how many sent bytes the peer has not taken yet. May be null. */
     size_t (*in_flight)(six_stream *stream);
+    /* As six_stream_fd. May be null. */
+    int32_t (*descriptor)(six_stream *stream);
 } sx_transport;
 
 /* A protocol that takes a stream's events. Each function runs from a task, with the `context` that
@@ -63,8 +65,18 @@ struct six_stream {
     /* The transport owes a call to sx_stream_writable. A new stream may begin so. */
     bool blocked;
     bool wants_drain;
+    /* It is closing with its data incomplete: the transport should not let that pass for an end. */
+    bool broken;
     struct sx_stream_owner *owner;
+    struct sx_tap *taps;
 };
+
+/* Hears a stream's events before its listeners do, without being one. It calls no user code, and
+ * stays in the list meanwhile. SX_EVENT_CLOSE comes with the handle's `error` still set. */
+typedef struct sx_tap {
+    struct sx_tap *next;
+    void (*hear)(struct sx_tap *tap, uint32_t event, const six_value *args);
+} sx_tap;
 
 /* Whoever counts a stream among its own, as a server does its connections. */
 typedef struct sx_stream_owner {
@@ -91,6 +103,8 @@ void sx_stream_consume(six_stream *stream, const sx_consumer *consumer, void *co
 void sx_stream_set_reading(six_stream *stream, bool reading);
 void sx_stream_write(six_stream *stream, const void *data, size_t size);
 void sx_stream_end(six_stream *stream);
+/* Closes it so that the peer sees a failure, and not an end: TCP sends a reset. */
+void sx_stream_reset(six_stream *stream);
 
 /* Has the bytes that the caller appended to `output` sent. */
 static inline void sx_stream_wrote(six_stream *stream) {

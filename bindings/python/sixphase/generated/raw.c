@@ -3217,24 +3217,32 @@ SWIG_Python_NonDynamicSetAttr(PyObject *obj, PyObject *name, PyObject *value) {
 #define SWIGTYPE_p_p_six_emitter swig_types[6]
 #define SWIGTYPE_p_p_six_error swig_types[7]
 #define SWIGTYPE_p_p_six_loop swig_types[8]
-#define SWIGTYPE_p_p_six_server swig_types[9]
-#define SWIGTYPE_p_p_six_signal swig_types[10]
-#define SWIGTYPE_p_p_six_stream swig_types[11]
-#define SWIGTYPE_p_p_six_watcher swig_types[12]
-#define SWIGTYPE_p_six_buffer swig_types[13]
-#define SWIGTYPE_p_six_emitter swig_types[14]
-#define SWIGTYPE_p_six_error swig_types[15]
-#define SWIGTYPE_p_six_loop swig_types[16]
-#define SWIGTYPE_p_six_server swig_types[17]
-#define SWIGTYPE_p_six_signal swig_types[18]
-#define SWIGTYPE_p_six_stream swig_types[19]
-#define SWIGTYPE_p_six_value swig_types[20]
-#define SWIGTYPE_p_six_watcher swig_types[21]
-#define SWIGTYPE_p_uint32_t swig_types[22]
-#define SWIGTYPE_p_uint64_t swig_types[23]
-#define SWIGTYPE_p_uintptr_t swig_types[24]
-static swig_type_info *swig_types[26];
-static swig_module_info swig_module = {swig_types, 25, 0, 0, 0, 0};
+#define SWIGTYPE_p_p_six_monitor swig_types[9]
+#define SWIGTYPE_p_p_six_pipe swig_types[10]
+#define SWIGTYPE_p_p_six_server swig_types[11]
+#define SWIGTYPE_p_p_six_signal swig_types[12]
+#define SWIGTYPE_p_p_six_stream swig_types[13]
+#define SWIGTYPE_p_p_six_udp swig_types[14]
+#define SWIGTYPE_p_p_six_watchdog swig_types[15]
+#define SWIGTYPE_p_p_six_watcher swig_types[16]
+#define SWIGTYPE_p_six_buffer swig_types[17]
+#define SWIGTYPE_p_six_emitter swig_types[18]
+#define SWIGTYPE_p_six_error swig_types[19]
+#define SWIGTYPE_p_six_loop swig_types[20]
+#define SWIGTYPE_p_six_monitor swig_types[21]
+#define SWIGTYPE_p_six_pipe swig_types[22]
+#define SWIGTYPE_p_six_server swig_types[23]
+#define SWIGTYPE_p_six_signal swig_types[24]
+#define SWIGTYPE_p_six_stream swig_types[25]
+#define SWIGTYPE_p_six_udp swig_types[26]
+#define SWIGTYPE_p_six_value swig_types[27]
+#define SWIGTYPE_p_six_watchdog swig_types[28]
+#define SWIGTYPE_p_six_watcher swig_types[29]
+#define SWIGTYPE_p_uint32_t swig_types[30]
+#define SWIGTYPE_p_uint64_t swig_types[31]
+#define SWIGTYPE_p_uintptr_t swig_types[32]
+static swig_type_info *swig_types[34];
+static swig_module_info swig_module = {swig_types, 33, 0, 0, 0, 0};
 #define SWIG_TypeQuery(name) SWIG_TypeQueryModule(&swig_module, &swig_module, name)
 #define SWIG_MangledTypeQuery(name) SWIG_MangledTypeQueryModule(&swig_module, &swig_module, name)
 
@@ -5053,6 +5061,318 @@ fail:
 }
 
 
+SWIGINTERN PyObject *_wrap_six_monitor_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  uint64_t arg2 ;
+  six_monitor **arg3 = 0 ;
+  six_monitor *output3 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output3, 0, sizeof output3); arg3 = &output3;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_monitor_new", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("period_ns", "int");
+    arg2 = (uint64_t)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_monitor_new(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg3));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_monitor_get(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_monitor *arg1 = 0 ;
+  int32_t arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 1 ;
+  int64_t result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_monitor_get", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("monitor", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("figure", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_monitor_get(arg1,arg2);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_monitor_lag(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_monitor *arg1 = 0 ;
+  double arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 1 ;
+  int64_t result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_monitor_lag", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("monitor", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("percentile", "float");
+    arg2 = (double)PyFloat_AsDouble(swig_obj[1]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_monitor_lag(arg1,arg2);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_monitor_reset(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_monitor *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("monitor", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_monitor_reset(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_watchdog_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_callback arg2 = 0 ;
+  uintptr_t arg3 ;
+  six_release arg4 = 0 ;
+  six_watchdog **arg5 = 0 ;
+  PyObject *unclaimed2 = NULL ;
+  six_watchdog *output5 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output5, 0, sizeof output5); arg5 = &output5;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_watchdog_new", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("report", "Callback | None");
+    if (sp_check_callback(swig_obj[1]) < 0) SWIG_fail;
+    unclaimed2 = swig_obj[1] == Py_None ? NULL : Py_NewRef(swig_obj[1]);
+    arg2 = unclaimed2 ? sp_call : NULL;
+    arg3 = (uintptr_t)unclaimed2;
+    arg4 = unclaimed2 ? sp_release : NULL;
+  }
+  result = six_watchdog_new(arg1,arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed2 = NULL;
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg5));
+  }
+  Py_XDECREF(unclaimed2);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_watchdog_set(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_watchdog *arg1 = 0 ;
+  int32_t arg2 ;
+  uint64_t arg3 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_watchdog_set", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("watchdog", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("setting", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("value", "int");
+    arg3 = (uint64_t)sp_to_unsigned(swig_obj[2], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_watchdog_set(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_watchdog_log_to(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_watchdog *arg1 = 0 ;
+  int32_t arg2 ;
+  char *arg3 = 0 ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_watchdog_log_to", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("watchdog", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("fd", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("prefix", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  result = six_watchdog_log_to(arg1,arg2,(char const *)arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_serving(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  size_t arg3 ;
+  char *arg4 = 0 ;
+  size_t arg5 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep4 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_loop_serving", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("kind", "Data | None");
+    if ((sp_to_data(swig_obj[1], &keep2, (void **)&arg2, &arg3)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("name", "Data | None");
+    if ((sp_to_data(swig_obj[2], &keep4, (void **)&arg4, &arg5)) < 0) SWIG_fail;
+  }
+  result = six_loop_serving(arg1,(char const *)arg2,arg3,(char const *)arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep4);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep4);
+  return NULL;
+}
+
+
 SWIGINTERN PyObject *_wrap_six_stream_pair(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_loop *arg1 = 0 ;
@@ -5129,6 +5449,35 @@ SWIGINTERN PyObject *_wrap_six_stream_write(PyObject *self, PyObject *args) {
   return resultobj;
 fail:
   Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_stream_want_drain(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_stream_want_drain(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
   return NULL;
 }
 
@@ -5235,6 +5584,33 @@ SWIGINTERN PyObject *_wrap_six_stream_queued(PyObject *self, PyObject *args) {
     if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
   }
   result = six_stream_queued(arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_stream_fd(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_stream_fd(arg1);
   {
     RETURNS("int");
     resultobj = sp_checked(result);
@@ -6017,6 +6393,67 @@ fail:
 }
 
 
+SWIGINTERN PyObject *_wrap_six_pipe_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  six_stream *arg2 = 0 ;
+  uint32_t arg3 ;
+  six_callback arg4 = 0 ;
+  uintptr_t arg5 ;
+  six_release arg6 = 0 ;
+  six_pipe **arg7 = 0 ;
+  PyObject *unclaimed4 = NULL ;
+  six_pipe *output7 ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output7, 0, sizeof output7); arg7 = &output7;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_pipe_new", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("source", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("destination", "Object | None");
+    if (sp_object_pointer(swig_obj[1], (void **)&arg2) < 0) SWIG_fail;
+  }
+  {
+    TAKES("flags", "int");
+    arg3 = (uint32_t)sp_to_unsigned(swig_obj[2], UINT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("callback", "Callback | None");
+    if (sp_check_callback(swig_obj[3]) < 0) SWIG_fail;
+    unclaimed4 = swig_obj[3] == Py_None ? NULL : Py_NewRef(swig_obj[3]);
+    arg4 = unclaimed4 ? sp_call : NULL;
+    arg5 = (uintptr_t)unclaimed4;
+    arg6 = unclaimed4 ? sp_release : NULL;
+  }
+  result = six_pipe_new(arg1,arg2,arg3,arg4,arg5,arg6,arg7);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed4 = NULL;
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg7));
+  }
+  Py_XDECREF(unclaimed4);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed4);
+  return NULL;
+}
+
+
 SWIGINTERN PyObject *_wrap_six_timer_start(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_loop *arg1 = 0 ;
@@ -6053,6 +6490,62 @@ SWIGINTERN PyObject *_wrap_six_timer_start(PyObject *self, PyObject *args) {
     arg5 = unclaimed3 ? sp_release : NULL;
   }
   result = six_timer_start(arg1,arg2,arg3,arg4,arg5,arg6);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed3 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg6));
+  }
+  Py_XDECREF(unclaimed3);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_timer_start_at(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  uint64_t arg2 ;
+  six_callback arg3 = 0 ;
+  uintptr_t arg4 ;
+  six_release arg5 = 0 ;
+  six_timer *arg6 = 0 ;
+  PyObject *unclaimed3 = NULL ;
+  six_timer output6 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output6, 0, sizeof output6); arg6 = &output6;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_timer_start_at", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("deadline_ns", "int");
+    arg2 = (uint64_t)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("callback", "Callback | None");
+    if (sp_check_callback(swig_obj[2]) < 0) SWIG_fail;
+    unclaimed3 = swig_obj[2] == Py_None ? NULL : Py_NewRef(swig_obj[2]);
+    arg3 = unclaimed3 ? sp_call : NULL;
+    arg4 = (uintptr_t)unclaimed3;
+    arg5 = unclaimed3 ? sp_release : NULL;
+  }
+  result = six_timer_start_at(arg1,arg2,arg3,arg4,arg5,arg6);
   {
     RETURNS("Status");
     resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
@@ -6229,6 +6722,62 @@ fail:
 }
 
 
+SWIGINTERN PyObject *_wrap_six_split_start(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  uint64_t arg2 ;
+  six_callback arg3 = 0 ;
+  uintptr_t arg4 ;
+  six_release arg5 = 0 ;
+  six_timer *arg6 = 0 ;
+  PyObject *unclaimed3 = NULL ;
+  six_timer output6 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output6, 0, sizeof output6); arg6 = &output6;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_split_start", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("slice_ns", "int");
+    arg2 = (uint64_t)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("step", "Callback | None");
+    if (sp_check_callback(swig_obj[2]) < 0) SWIG_fail;
+    unclaimed3 = swig_obj[2] == Py_None ? NULL : Py_NewRef(swig_obj[2]);
+    arg3 = unclaimed3 ? sp_call : NULL;
+    arg4 = (uintptr_t)unclaimed3;
+    arg5 = unclaimed3 ? sp_release : NULL;
+  }
+  result = six_split_start(arg1,arg2,arg3,arg4,arg5,arg6);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed3 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg6));
+  }
+  Py_XDECREF(unclaimed3);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed3);
+  return NULL;
+}
+
+
 SWIGINTERN PyObject *_wrap_six_timer_cancel(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_loop *arg1 = 0 ;
@@ -6365,6 +6914,455 @@ SWIGINTERN PyObject *_wrap_six_timer_has_ref(PyObject *self, PyObject *args) {
   }
   return resultobj;
 fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_udp_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  int32_t arg3 ;
+  uint32_t arg4 ;
+  six_udp **arg5 = 0 ;
+  PyObject *keep2 = NULL ;
+  six_udp *output5 ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output5, 0, sizeof output5); arg5 = &output5;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_udp_new", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("host", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("port", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("flags", "int");
+    arg4 = (uint32_t)sp_to_unsigned(swig_obj[3], UINT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_udp_new(arg1,(char const *)arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg5));
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_udp_open(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  int32_t arg2 ;
+  six_udp **arg3 = 0 ;
+  six_udp *output3 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output3, 0, sizeof output3); arg3 = &output3;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_udp_open", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("fd", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_udp_open(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg3));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_udp_connect(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_udp *arg1 = 0 ;
+  char *arg2 = 0 ;
+  int32_t arg3 ;
+  PyObject *keep2 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_udp_connect", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("udp", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("host", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("port", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_udp_connect(arg1,(char const *)arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_udp_send(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_udp *arg1 = 0 ;
+  void *arg2 = 0 ;
+  size_t arg3 ;
+  char *arg4 = 0 ;
+  int32_t arg5 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep4 = NULL ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_udp_send", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("udp", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[1], &keep2, (void **)&arg2, &arg3)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("host", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep4, (const char **)&arg4)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("port", "int");
+    arg5 = (int32_t)sp_to_signed(swig_obj[3], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_udp_send(arg1,(void const *)arg2,arg3,(char const *)arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep4);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep4);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_udp_pause(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_udp *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("udp", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_udp_pause(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_udp_resume(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_udp *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("udp", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_udp_resume(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_udp_queued(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_udp *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int64_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("udp", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_udp_queued(arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_udp_address(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_udp *arg1 = 0 ;
+  int32_t arg2 ;
+  char *arg3 = 0 ;
+  size_t arg4 ;
+  int32_t *arg5 = 0 ;
+  char text3[SP_TEXT_SIZE] ;
+  int32_t output5 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  text3[0] = 0; arg3 = text3; arg4 = sizeof text3;
+  memset(&output5, 0, sizeof output5); arg5 = &output5;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_udp_address", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("udp", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("side", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_udp_address(arg1,arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("str");
+    resultobj = sp_add_output(resultobj, &outputs, sp_from_string(arg3));
+  }
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromLong(*arg5));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_udp_set(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_udp *arg1 = 0 ;
+  int32_t arg2 ;
+  uint64_t arg3 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_udp_set", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("udp", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("setting", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("value", "int");
+    arg3 = (uint64_t)sp_to_unsigned(swig_obj[2], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_udp_set(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_udp_set_membership(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_udp *arg1 = 0 ;
+  char *arg2 = 0 ;
+  char *arg3 = 0 ;
+  bool arg4 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_udp_set_membership", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("udp", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("group", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("interface_name", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("member", "bool");
+    arg4 = (bool)PyObject_IsTrue(swig_obj[3]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_udp_set_membership(arg1,(char const *)arg2,(char const *)arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_udp_set_multicast_interface(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_udp *arg1 = 0 ;
+  char *arg2 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_udp_set_multicast_interface", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("udp", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("interface_name", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  result = six_udp_set_multicast_interface(arg1,(char const *)arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
   return NULL;
 }
 
@@ -6535,12 +7533,22 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_loop_fd", _wrap_six_loop_fd, METH_O, NULL},
 	 { "six_loop_timeout", _wrap_six_loop_timeout, METH_O, NULL},
 	 { "six_loop_set_poll_hooks", _wrap_six_loop_set_poll_hooks, METH_VARARGS, NULL},
+	 { "six_monitor_new", _wrap_six_monitor_new, METH_VARARGS, NULL},
+	 { "six_monitor_get", _wrap_six_monitor_get, METH_VARARGS, NULL},
+	 { "six_monitor_lag", _wrap_six_monitor_lag, METH_VARARGS, NULL},
+	 { "six_monitor_reset", _wrap_six_monitor_reset, METH_O, NULL},
+	 { "six_watchdog_new", _wrap_six_watchdog_new, METH_VARARGS, NULL},
+	 { "six_watchdog_set", _wrap_six_watchdog_set, METH_VARARGS, NULL},
+	 { "six_watchdog_log_to", _wrap_six_watchdog_log_to, METH_VARARGS, NULL},
+	 { "six_loop_serving", _wrap_six_loop_serving, METH_VARARGS, NULL},
 	 { "six_stream_pair", _wrap_six_stream_pair, METH_O, NULL},
 	 { "six_stream_write", _wrap_six_stream_write, METH_VARARGS, NULL},
+	 { "six_stream_want_drain", _wrap_six_stream_want_drain, METH_O, NULL},
 	 { "six_stream_end", _wrap_six_stream_end, METH_O, NULL},
 	 { "six_stream_pause", _wrap_six_stream_pause, METH_O, NULL},
 	 { "six_stream_resume", _wrap_six_stream_resume, METH_O, NULL},
 	 { "six_stream_queued", _wrap_six_stream_queued, METH_O, NULL},
+	 { "six_stream_fd", _wrap_six_stream_fd, METH_O, NULL},
 	 { "six_stream_address", _wrap_six_stream_address, METH_VARARGS, NULL},
 	 { "six_connect", _wrap_six_connect, METH_VARARGS, NULL},
 	 { "six_connect_unix", _wrap_six_connect_unix, METH_VARARGS, NULL},
@@ -6563,14 +7571,28 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_object_has_ref", _wrap_six_object_has_ref, METH_O, NULL},
 	 { "six_claim_park", _wrap_six_claim_park, METH_VARARGS, NULL},
 	 { "six_claim_take", _wrap_six_claim_take, METH_VARARGS, NULL},
+	 { "six_pipe_new", _wrap_six_pipe_new, METH_VARARGS, NULL},
 	 { "six_timer_start", _wrap_six_timer_start, METH_VARARGS, NULL},
+	 { "six_timer_start_at", _wrap_six_timer_start_at, METH_VARARGS, NULL},
 	 { "six_interval_start", _wrap_six_interval_start, METH_VARARGS, NULL},
 	 { "six_immediate_start", _wrap_six_immediate_start, METH_VARARGS, NULL},
 	 { "six_prepare_start", _wrap_six_prepare_start, METH_VARARGS, NULL},
+	 { "six_split_start", _wrap_six_split_start, METH_VARARGS, NULL},
 	 { "six_timer_cancel", _wrap_six_timer_cancel, METH_VARARGS, NULL},
 	 { "six_timer_refresh", _wrap_six_timer_refresh, METH_VARARGS, NULL},
 	 { "six_timer_set_ref", _wrap_six_timer_set_ref, METH_VARARGS, NULL},
 	 { "six_timer_has_ref", _wrap_six_timer_has_ref, METH_VARARGS, NULL},
+	 { "six_udp_new", _wrap_six_udp_new, METH_VARARGS, NULL},
+	 { "six_udp_open", _wrap_six_udp_open, METH_VARARGS, NULL},
+	 { "six_udp_connect", _wrap_six_udp_connect, METH_VARARGS, NULL},
+	 { "six_udp_send", _wrap_six_udp_send, METH_VARARGS, NULL},
+	 { "six_udp_pause", _wrap_six_udp_pause, METH_O, NULL},
+	 { "six_udp_resume", _wrap_six_udp_resume, METH_O, NULL},
+	 { "six_udp_queued", _wrap_six_udp_queued, METH_O, NULL},
+	 { "six_udp_address", _wrap_six_udp_address, METH_VARARGS, NULL},
+	 { "six_udp_set", _wrap_six_udp_set, METH_VARARGS, NULL},
+	 { "six_udp_set_membership", _wrap_six_udp_set_membership, METH_VARARGS, NULL},
+	 { "six_udp_set_multicast_interface", _wrap_six_udp_set_multicast_interface, METH_VARARGS, NULL},
 	 { "six_watcher_new", _wrap_six_watcher_new, METH_VARARGS, NULL},
 	 { "six_watcher_set", _wrap_six_watcher_set, METH_VARARGS, NULL},
 	 { "six_signal_new", _wrap_six_signal_new, METH_VARARGS, NULL},
@@ -6589,18 +7611,26 @@ static swig_type_info _swigt__p_p_six_buffer = {"_p_p_six_buffer", "six_buffer *
 static swig_type_info _swigt__p_p_six_emitter = {"_p_p_six_emitter", "six_emitter **|struct six_emitter **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_error = {"_p_p_six_error", "six_error **|struct six_error **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_loop = {"_p_p_six_loop", "six_loop **|struct six_loop **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_monitor = {"_p_p_six_monitor", "six_monitor **|struct six_monitor **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_pipe = {"_p_p_six_pipe", "six_pipe **|struct six_pipe **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_server = {"_p_p_six_server", "six_server **|struct six_server **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_signal = {"_p_p_six_signal", "six_signal **|struct six_signal **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_stream = {"_p_p_six_stream", "six_stream **|struct six_stream **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_udp = {"_p_p_six_udp", "six_udp **|struct six_udp **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_watchdog = {"_p_p_six_watchdog", "six_watchdog **|struct six_watchdog **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_watcher = {"_p_p_six_watcher", "six_watcher **|struct six_watcher **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_buffer = {"_p_six_buffer", "six_buffer *|struct six_buffer *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_emitter = {"_p_six_emitter", "six_emitter *|struct six_emitter *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_error = {"_p_six_error", "six_error *|struct six_error *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_loop = {"_p_six_loop", "six_loop *|struct six_loop *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_monitor = {"_p_six_monitor", "six_monitor *|struct six_monitor *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_pipe = {"_p_six_pipe", "six_pipe *|struct six_pipe *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_server = {"_p_six_server", "six_server *|struct six_server *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_signal = {"_p_six_signal", "six_signal *|struct six_signal *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_stream = {"_p_six_stream", "six_stream *|struct six_stream *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_udp = {"_p_six_udp", "six_udp *|struct six_udp *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_value = {"_p_six_value", "six_value *|struct six_value *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_watchdog = {"_p_six_watchdog", "six_watchdog *|struct six_watchdog *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_watcher = {"_p_six_watcher", "six_watcher *|struct six_watcher *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_uint32_t = {"_p_uint32_t", "uint32_t *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_uint64_t = {"_p_uint64_t", "six_listener *|six_timer *|uint64_t *", 0, 0, (void*)0, 0};
@@ -6616,18 +7646,26 @@ static swig_type_info *swig_type_initial[] = {
   &_swigt__p_p_six_emitter,
   &_swigt__p_p_six_error,
   &_swigt__p_p_six_loop,
+  &_swigt__p_p_six_monitor,
+  &_swigt__p_p_six_pipe,
   &_swigt__p_p_six_server,
   &_swigt__p_p_six_signal,
   &_swigt__p_p_six_stream,
+  &_swigt__p_p_six_udp,
+  &_swigt__p_p_six_watchdog,
   &_swigt__p_p_six_watcher,
   &_swigt__p_six_buffer,
   &_swigt__p_six_emitter,
   &_swigt__p_six_error,
   &_swigt__p_six_loop,
+  &_swigt__p_six_monitor,
+  &_swigt__p_six_pipe,
   &_swigt__p_six_server,
   &_swigt__p_six_signal,
   &_swigt__p_six_stream,
+  &_swigt__p_six_udp,
   &_swigt__p_six_value,
+  &_swigt__p_six_watchdog,
   &_swigt__p_six_watcher,
   &_swigt__p_uint32_t,
   &_swigt__p_uint64_t,
@@ -6643,18 +7681,26 @@ static swig_cast_info _swigc__p_p_six_buffer[] = {  {&_swigt__p_p_six_buffer, 0,
 static swig_cast_info _swigc__p_p_six_emitter[] = {  {&_swigt__p_p_six_emitter, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_error[] = {  {&_swigt__p_p_six_error, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_loop[] = {  {&_swigt__p_p_six_loop, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_monitor[] = {  {&_swigt__p_p_six_monitor, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_pipe[] = {  {&_swigt__p_p_six_pipe, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_server[] = {  {&_swigt__p_p_six_server, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_signal[] = {  {&_swigt__p_p_six_signal, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_stream[] = {  {&_swigt__p_p_six_stream, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_udp[] = {  {&_swigt__p_p_six_udp, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_watchdog[] = {  {&_swigt__p_p_six_watchdog, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_watcher[] = {  {&_swigt__p_p_six_watcher, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_buffer[] = {  {&_swigt__p_six_buffer, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_emitter[] = {  {&_swigt__p_six_emitter, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_error[] = {  {&_swigt__p_six_error, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_loop[] = {  {&_swigt__p_six_loop, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_monitor[] = {  {&_swigt__p_six_monitor, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_pipe[] = {  {&_swigt__p_six_pipe, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_server[] = {  {&_swigt__p_six_server, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_signal[] = {  {&_swigt__p_six_signal, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_stream[] = {  {&_swigt__p_six_stream, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_udp[] = {  {&_swigt__p_six_udp, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_value[] = {  {&_swigt__p_six_value, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_watchdog[] = {  {&_swigt__p_six_watchdog, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_watcher[] = {  {&_swigt__p_six_watcher, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_uint32_t[] = {  {&_swigt__p_uint32_t, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_uint64_t[] = {  {&_swigt__p_uint64_t, 0, 0, 0},{0, 0, 0, 0}};
@@ -6670,18 +7716,26 @@ static swig_cast_info *swig_cast_initial[] = {
   _swigc__p_p_six_emitter,
   _swigc__p_p_six_error,
   _swigc__p_p_six_loop,
+  _swigc__p_p_six_monitor,
+  _swigc__p_p_six_pipe,
   _swigc__p_p_six_server,
   _swigc__p_p_six_signal,
   _swigc__p_p_six_stream,
+  _swigc__p_p_six_udp,
+  _swigc__p_p_six_watchdog,
   _swigc__p_p_six_watcher,
   _swigc__p_six_buffer,
   _swigc__p_six_emitter,
   _swigc__p_six_error,
   _swigc__p_six_loop,
+  _swigc__p_six_monitor,
+  _swigc__p_six_pipe,
   _swigc__p_six_server,
   _swigc__p_six_signal,
   _swigc__p_six_stream,
+  _swigc__p_six_udp,
   _swigc__p_six_value,
+  _swigc__p_six_watchdog,
   _swigc__p_six_watcher,
   _swigc__p_uint32_t,
   _swigc__p_uint64_t,
@@ -7439,11 +8493,31 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_PHASE_POLL",SWIG_From_int((int)(SIX_PHASE_POLL)));
   SWIG_Python_SetConstant(d, "SIX_PHASE_CHECK",SWIG_From_int((int)(SIX_PHASE_CHECK)));
   SWIG_Python_SetConstant(d, "SIX_PHASE_CLOSE",SWIG_From_int((int)(SIX_PHASE_CLOSE)));
+  SWIG_Python_SetConstant(d, "SIX_MONITOR_SAMPLES",SWIG_From_int((int)(SIX_MONITOR_SAMPLES)));
+  SWIG_Python_SetConstant(d, "SIX_MONITOR_LAG_MIN_NS",SWIG_From_int((int)(SIX_MONITOR_LAG_MIN_NS)));
+  SWIG_Python_SetConstant(d, "SIX_MONITOR_LAG_MAX_NS",SWIG_From_int((int)(SIX_MONITOR_LAG_MAX_NS)));
+  SWIG_Python_SetConstant(d, "SIX_MONITOR_LAG_MEAN_NS",SWIG_From_int((int)(SIX_MONITOR_LAG_MEAN_NS)));
+  SWIG_Python_SetConstant(d, "SIX_MONITOR_IDLE_NS",SWIG_From_int((int)(SIX_MONITOR_IDLE_NS)));
+  SWIG_Python_SetConstant(d, "SIX_MONITOR_BUSY_NS",SWIG_From_int((int)(SIX_MONITOR_BUSY_NS)));
+  SWIG_Python_SetConstant(d, "SIX_WATCHDOG_THRESHOLD_NS",SWIG_From_int((int)(SIX_WATCHDOG_THRESHOLD_NS)));
+  SWIG_Python_SetConstant(d, "SIX_WATCHDOG_QUIET_NS",SWIG_From_int((int)(SIX_WATCHDOG_QUIET_NS)));
+  SWIG_Python_SetConstant(d, "SIX_WATCHDOG_SIGNAL",SWIG_From_int((int)(SIX_WATCHDOG_SIGNAL)));
   SWIG_Python_SetConstant(d, "SIX_LOCAL",SWIG_From_int((int)(SIX_LOCAL)));
   SWIG_Python_SetConstant(d, "SIX_REMOTE",SWIG_From_int((int)(SIX_REMOTE)));
   SWIG_Python_SetConstant(d, "SIX_ADDRESS_SIZE",SWIG_From_int((int)(SIX_ADDRESS_SIZE)));
   SWIG_Python_SetConstant(d, "SIX_SERVER_BACKLOG",SWIG_From_int((int)(SIX_SERVER_BACKLOG)));
   SWIG_Python_SetConstant(d, "SIX_SERVER_MAX_CONNECTIONS",SWIG_From_int((int)(SIX_SERVER_MAX_CONNECTIONS)));
+  SWIG_Python_SetConstant(d, "SIX_PIPE_KEEP_OPEN",SWIG_From_int((int)(SIX_PIPE_KEEP_OPEN)));
+  SWIG_Python_SetConstant(d, "SIX_DONE",SWIG_From_int((int)(SIX_DONE)));
+  SWIG_Python_SetConstant(d, "SIX_UDP_REUSE_ADDRESS",SWIG_From_int((int)(SIX_UDP_REUSE_ADDRESS)));
+  SWIG_Python_SetConstant(d, "SIX_UDP_REUSE_PORT",SWIG_From_int((int)(SIX_UDP_REUSE_PORT)));
+  SWIG_Python_SetConstant(d, "SIX_UDP_IPV6_ONLY",SWIG_From_int((int)(SIX_UDP_IPV6_ONLY)));
+  SWIG_Python_SetConstant(d, "SIX_UDP_BROADCAST",SWIG_From_int((int)(SIX_UDP_BROADCAST)));
+  SWIG_Python_SetConstant(d, "SIX_UDP_TTL",SWIG_From_int((int)(SIX_UDP_TTL)));
+  SWIG_Python_SetConstant(d, "SIX_UDP_MULTICAST_TTL",SWIG_From_int((int)(SIX_UDP_MULTICAST_TTL)));
+  SWIG_Python_SetConstant(d, "SIX_UDP_MULTICAST_LOOP",SWIG_From_int((int)(SIX_UDP_MULTICAST_LOOP)));
+  SWIG_Python_SetConstant(d, "SIX_UDP_RECEIVE_BUFFER",SWIG_From_int((int)(SIX_UDP_RECEIVE_BUFFER)));
+  SWIG_Python_SetConstant(d, "SIX_UDP_SEND_BUFFER",SWIG_From_int((int)(SIX_UDP_SEND_BUFFER)));
   SWIG_Python_SetConstant(d, "SIX_READABLE",SWIG_From_int((int)(SIX_READABLE)));
   SWIG_Python_SetConstant(d, "SIX_WRITABLE",SWIG_From_int((int)(SIX_WRITABLE)));
   return 0;
