@@ -8,7 +8,7 @@ from .model import OURS, Verdict, number
 from .results import Result
 
 COLUMNS, PANEL_WIDTH, MARGIN = 2, 440, 20
-NAME_WIDTH, BAR_WIDTH, LINE = 105, 235, 19
+NAME_WIDTH, BAR_WIDTH, LINE = 135, 215, 19
 INK, FAINT, OUR_BAR, PEER_BAR, SHORT = (
     "#1f2328",
     "#59636e",

@@ -2,6 +2,8 @@
 
 from harness import ROOT, Http, IdleMemory, Limit, Printed, Row, Target
 
+from .asgi import HELLO, granian, uvicorn
+
 NGINX_CONFIG = """
 daemon off;
 master_process off;
@@ -75,6 +77,11 @@ SERVERS = {
     "h2o": h2o,
     "node": node("hello.js"),
 }
+IDLERS = {
+    "sixphase": hello,
+    "granian": granian(HELLO),
+    "uvicorn": uvicorn(HELLO, "--no-access-log"),
+}
 EMITS = 20_000_000
 
 ROWS = [
@@ -92,7 +99,7 @@ ROWS = [
         SERVERS,
         [Target(8, "nginx")],
     ),
-    Row("c-idle", "C, an idle connection", IdleMemory(), {"sixphase": hello}, [Limit(1)]),
+    Row("c-idle", "C, an idle connection", IdleMemory(), IDLERS, [Limit(1)]),
     against_node("emit", "C, emit", EMITS, **{"sixphase by name": core("emit-by-name", EMITS)}),
     against_node("timer", "C, timer set and cancel", 1_000_000),
     against_node("immediate", "C, chained immediate", 200_000),
