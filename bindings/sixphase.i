@@ -14,5 +14,4 @@
 %include "python/typemaps.i"
 #endif
 
-#define SIXPHASE_HTTP_H
 %include <sixphase.h>

@@ -4,7 +4,9 @@
  * on a loop it is the other way round: its listeners keep the wrapper alive until it closes. */
 #include "native.h"
 
-enum { SMALL_EMIT = 8 };
+enum { SMALL_EMIT = 8, TURN_PAUSE_NS = 50000 };
+
+#define TURN_TIMEOUT_NS UINT64_C(5000000000)
 
 typedef struct emitter emitter;
 
@@ -23,9 +25,28 @@ struct emitter {
     bool bound;
 };
 
+/* Another thread has the claim while it runs listeners. Once that is free, the GIL keeps it so. The
+ * wait has a limit because those listeners may be waiting for this thread. */
+static void wait_for_turn(const emitter *self) {
+    uint64_t deadline = 0;
+    while (six_object_is_open(self->object.pointer) == SIX_EWRONGTHREAD) {
+        if (!deadline) {
+            deadline = six_now() + TURN_TIMEOUT_NS;
+        } else if (six_now() > deadline) {
+            return;
+        }
+        PyThreadState *thread = PyEval_SaveThread();
+        nanosleep(&(struct timespec){.tv_nsec = TURN_PAUSE_NS}, NULL);
+        PyEval_RestoreThread(thread);
+    }
+}
+
 int sp_emitter_prepare(PyObject *object) {
     emitter *self = (emitter *)object;
     if (self->object.pointer) {
+        if (!self->bound) {
+            wait_for_turn(self);
+        }
         return 0;
     }
     six_status status = six_emitter_new((six_emitter **)&self->object.pointer);

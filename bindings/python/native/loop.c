@@ -148,8 +148,8 @@ static PyObject *start_timer(sp_loop *self, const char *method, double origin,
         return NULL;
     }
     handle->when = origin + seconds;
-    six_status status = six_timer_start(self->core, to_nanoseconds(handle->when - seconds_now()),
-                                        on_due, (uintptr_t)handle, release_handle, &handle->timer);
+    six_status status = six_timer_start_at(self->core, to_nanoseconds(handle->when), on_due,
+                                           (uintptr_t)handle, release_handle, &handle->timer);
     if (status < 0) {
         Py_DECREF(handle);
         return sp_raise(status);

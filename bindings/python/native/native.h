@@ -97,7 +97,7 @@ void sp_release(uintptr_t user);
 /* emitter.c */
 
 extern PyTypeObject sp_emitter_type;
-/* An emitter makes its core object at its first use. */
+/* Makes the core object of a stand-alone emitter at its first use, or waits for its turn at it. */
 int sp_emitter_prepare(PyObject *emitter);
 
 /* handle.c: a callback with its arguments and context, as asyncio.Handle is. */

@@ -25,8 +25,7 @@ int sp_object_pointer(PyObject *object, void **out) {
         return -1;
     }
     sp_object *self = (sp_object *)object;
-    if (!self->pointer && PyObject_TypeCheck(object, &sp_emitter_type) &&
-        sp_emitter_prepare(object) < 0) {
+    if (PyObject_TypeCheck(object, &sp_emitter_type) && sp_emitter_prepare(object) < 0) {
         return -1;
     }
     *out = self->pointer;

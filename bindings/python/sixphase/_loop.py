@@ -10,17 +10,20 @@ import sys
 import threading
 import traceback
 from asyncio import constants, format_helpers
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from sixphase import _native
+from sixphase import _native, _subprocess
 from sixphase import _raw as raw
+from sixphase._executor import DefaultExecutor
 from sixphase._selector import Selector
 from sixphase.errors import Error
 
 if TYPE_CHECKING:
     import socket
     from concurrent.futures import Executor
+
+_T = TypeVar("_T")
 
 logger = logging.getLogger("asyncio")
 
@@ -35,6 +38,7 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
         _signal_handlers: dict[int, object]
         _default_executor: Executor | None
 
+        def _check_default_executor(self) -> None: ...
         def _check_thread(self) -> None: ...
         def _check_callback(self, callback: object, method: str) -> None: ...
 
@@ -116,6 +120,25 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
             # asyncio has just unset this, if that was its last handler.
             signal.set_wakeup_fd(self._csock.fileno(), warn_on_full_buffer=False)
         return removed
+
+    def run_in_executor(  # type: ignore[override]
+        self, executor: Executor | None, func: Callable[..., _T], *args: Any
+    ) -> asyncio.Future[_T]:
+        if executor is None and not self._closed:
+            self._check_default_executor()
+            if self._default_executor is None:
+                self._default_executor = DefaultExecutor()
+            if isinstance(self._default_executor, DefaultExecutor) and not self._debug:
+                return self._default_executor.start(self, func, args)
+        future = super().run_in_executor(executor, func, *args)
+        raw.six_loop_hold(self)
+        future.add_done_callback(lambda _: raw.six_loop_unhold(self))
+        return future
+
+    async def _make_subprocess_transport(
+        self, *args: Any, **kwargs: Any
+    ) -> asyncio.SubprocessTransport:
+        return await _subprocess.start(self, *args, **kwargs)
 
     def _add_callback(self, handle: asyncio.Handle) -> None:
         self._enqueue(handle)

@@ -3228,21 +3228,23 @@ SWIG_Python_NonDynamicSetAttr(PyObject *obj, PyObject *name, PyObject *value) {
 #define SWIGTYPE_p_six_buffer swig_types[17]
 #define SWIGTYPE_p_six_emitter swig_types[18]
 #define SWIGTYPE_p_six_error swig_types[19]
-#define SWIGTYPE_p_six_loop swig_types[20]
-#define SWIGTYPE_p_six_monitor swig_types[21]
-#define SWIGTYPE_p_six_pipe swig_types[22]
-#define SWIGTYPE_p_six_server swig_types[23]
-#define SWIGTYPE_p_six_signal swig_types[24]
-#define SWIGTYPE_p_six_stream swig_types[25]
-#define SWIGTYPE_p_six_udp swig_types[26]
-#define SWIGTYPE_p_six_value swig_types[27]
-#define SWIGTYPE_p_six_watchdog swig_types[28]
-#define SWIGTYPE_p_six_watcher swig_types[29]
-#define SWIGTYPE_p_uint32_t swig_types[30]
-#define SWIGTYPE_p_uint64_t swig_types[31]
-#define SWIGTYPE_p_uintptr_t swig_types[32]
-static swig_type_info *swig_types[34];
-static swig_module_info swig_module = {swig_types, 33, 0, 0, 0, 0};
+#define SWIGTYPE_p_six_header swig_types[20]
+#define SWIGTYPE_p_six_loop swig_types[21]
+#define SWIGTYPE_p_six_monitor swig_types[22]
+#define SWIGTYPE_p_six_pipe swig_types[23]
+#define SWIGTYPE_p_six_server swig_types[24]
+#define SWIGTYPE_p_six_signal swig_types[25]
+#define SWIGTYPE_p_six_slice swig_types[26]
+#define SWIGTYPE_p_six_stream swig_types[27]
+#define SWIGTYPE_p_six_udp swig_types[28]
+#define SWIGTYPE_p_six_value swig_types[29]
+#define SWIGTYPE_p_six_watchdog swig_types[30]
+#define SWIGTYPE_p_six_watcher swig_types[31]
+#define SWIGTYPE_p_uint32_t swig_types[32]
+#define SWIGTYPE_p_uint64_t swig_types[33]
+#define SWIGTYPE_p_uintptr_t swig_types[34]
+static swig_type_info *swig_types[36];
+static swig_module_info swig_module = {swig_types, 35, 0, 0, 0, 0};
 #define SWIG_TypeQuery(name) SWIG_TypeQueryModule(&swig_module, &swig_module, name)
 #define SWIG_MangledTypeQuery(name) SWIG_MangledTypeQueryModule(&swig_module, &swig_module, name)
 
@@ -6131,6 +6133,801 @@ fail:
 }
 
 
+SWIGINTERN PyObject *_wrap_six_http_server_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_server **arg2 = 0 ;
+  six_server *output2 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_http_server_new(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_log_to(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  int32_t arg2 ;
+  char *arg3 = 0 ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_log_to", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("fd", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("prefix", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  result = six_http_log_to(arg1,arg2,(char const *)arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_respond(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  int32_t arg3 ;
+  six_header *arg4 = 0 ;
+  size_t arg5 ;
+  void *arg6 = 0 ;
+  size_t arg7 ;
+  PyObject *keep4 = NULL ;
+  PyObject *keep6 = NULL ;
+  PyObject *swig_obj[5] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_respond", 5, 5, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("status", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("headers", "Iterable[tuple[Data, Data]]");
+    if ((sp_to_headers(swig_obj[3], &keep4, (void **)&arg4, &arg5)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("body", "Data | None");
+    if ((sp_to_data(swig_obj[4], &keep6, (void **)&arg6, &arg7)) < 0) SWIG_fail;
+  }
+  result = six_http_respond(arg1,arg2,arg3,(struct six_header const *)arg4,arg5,(void const *)arg6,arg7);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep4);
+  Py_XDECREF(keep6);
+  return resultobj;
+fail:
+  Py_XDECREF(keep4);
+  Py_XDECREF(keep6);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_begin(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  int32_t arg3 ;
+  six_header *arg4 = 0 ;
+  size_t arg5 ;
+  PyObject *keep4 = NULL ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_begin", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("status", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("headers", "Iterable[tuple[Data, Data]]");
+    if ((sp_to_headers(swig_obj[3], &keep4, (void **)&arg4, &arg5)) < 0) SWIG_fail;
+  }
+  result = six_http_begin(arg1,arg2,arg3,(struct six_header const *)arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep4);
+  return resultobj;
+fail:
+  Py_XDECREF(keep4);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_write(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_write", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[2], &keep3, (void **)&arg3, &arg4)) < 0) SWIG_fail;
+  }
+  result = six_http_write(arg1,arg2,(void const *)arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_drain(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  six_callback arg3 = 0 ;
+  uintptr_t arg4 ;
+  six_release arg5 = 0 ;
+  PyObject *unclaimed3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_drain", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("callback", "Callback | None");
+    if (sp_check_callback(swig_obj[2]) < 0) SWIG_fail;
+    unclaimed3 = swig_obj[2] == Py_None ? NULL : Py_NewRef(swig_obj[2]);
+    arg3 = unclaimed3 ? sp_call : NULL;
+    arg4 = (uintptr_t)unclaimed3;
+    arg5 = unclaimed3 ? sp_release : NULL;
+  }
+  result = six_http_drain(arg1,arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed3 = NULL;
+  Py_XDECREF(unclaimed3);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_end(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  six_header *arg3 = 0 ;
+  size_t arg4 ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_end", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("trailers", "Iterable[tuple[Data, Data]]");
+    if ((sp_to_headers(swig_obj[2], &keep3, (void **)&arg3, &arg4)) < 0) SWIG_fail;
+  }
+  result = six_http_end(arg1,arg2,(struct six_header const *)arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_abort(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_abort", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_http_abort(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_inform(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  int32_t arg3 ;
+  six_header *arg4 = 0 ;
+  size_t arg5 ;
+  PyObject *keep4 = NULL ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_inform", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("status", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("headers", "Iterable[tuple[Data, Data]]");
+    if ((sp_to_headers(swig_obj[3], &keep4, (void **)&arg4, &arg5)) < 0) SWIG_fail;
+  }
+  result = six_http_inform(arg1,arg2,arg3,(struct six_header const *)arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep4);
+  return resultobj;
+fail:
+  Py_XDECREF(keep4);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_read(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  six_callback arg3 = 0 ;
+  uintptr_t arg4 ;
+  six_release arg5 = 0 ;
+  PyObject *unclaimed3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_read", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("callback", "Callback | None");
+    if (sp_check_callback(swig_obj[2]) < 0) SWIG_fail;
+    unclaimed3 = swig_obj[2] == Py_None ? NULL : Py_NewRef(swig_obj[2]);
+    arg3 = unclaimed3 ? sp_call : NULL;
+    arg4 = (uintptr_t)unclaimed3;
+    arg5 = unclaimed3 ? sp_release : NULL;
+  }
+  result = six_http_read(arg1,arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed3 = NULL;
+  Py_XDECREF(unclaimed3);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_read_all(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  six_callback arg3 = 0 ;
+  uintptr_t arg4 ;
+  six_release arg5 = 0 ;
+  PyObject *unclaimed3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_read_all", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("callback", "Callback | None");
+    if (sp_check_callback(swig_obj[2]) < 0) SWIG_fail;
+    unclaimed3 = swig_obj[2] == Py_None ? NULL : Py_NewRef(swig_obj[2]);
+    arg3 = unclaimed3 ? sp_call : NULL;
+    arg4 = (uintptr_t)unclaimed3;
+    arg5 = unclaimed3 ? sp_release : NULL;
+  }
+  result = six_http_read_all(arg1,arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed3 = NULL;
+  Py_XDECREF(unclaimed3);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_try_read(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  six_slice *arg3 = 0 ;
+  six_slice output3 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  memset(&output3, 0, sizeof output3); arg3 = &output3;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_try_read", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_http_try_read(arg1,arg2,arg3);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("bytes");
+    resultobj = sp_add_output(resultobj, &outputs, PyBytes_FromStringAndSize(arg3->data, (Py_ssize_t)arg3->size));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_watch(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  six_callback arg3 = 0 ;
+  uintptr_t arg4 ;
+  six_release arg5 = 0 ;
+  PyObject *unclaimed3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_watch", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("callback", "Callback | None");
+    if (sp_check_callback(swig_obj[2]) < 0) SWIG_fail;
+    unclaimed3 = swig_obj[2] == Py_None ? NULL : Py_NewRef(swig_obj[2]);
+    arg3 = unclaimed3 ? sp_call : NULL;
+    arg4 = (uintptr_t)unclaimed3;
+    arg5 = unclaimed3 ? sp_release : NULL;
+  }
+  result = six_http_watch(arg1,arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed3 = NULL;
+  Py_XDECREF(unclaimed3);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_stream(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  six_stream **arg3 = 0 ;
+  six_stream *output3 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output3, 0, sizeof output3); arg3 = &output3;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_stream", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_http_stream(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg3));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_address(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  int32_t arg3 ;
+  char *arg4 = 0 ;
+  size_t arg5 ;
+  int32_t *arg6 = 0 ;
+  char text4[SP_TEXT_SIZE] ;
+  int32_t output6 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  text4[0] = 0; arg4 = text4; arg5 = sizeof text4;
+  memset(&output6, 0, sizeof output6); arg6 = &output6;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_address", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("side", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_http_address(arg1,arg2,arg3,arg4,arg5,arg6);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("str");
+    resultobj = sp_add_output(resultobj, &outputs, sp_from_string(arg4));
+  }
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromLong(*arg6));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_attach(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  uintptr_t arg3 ;
+  six_release arg4 = 0 ;
+  PyObject *unclaimed3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_attach", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("user", "object");
+    unclaimed3 = Py_NewRef(swig_obj[2]);
+    arg3 = (uintptr_t)unclaimed3;
+    arg4 = sp_release;
+  }
+  result = six_http_attach(arg1,arg2,arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed3 = NULL;
+  Py_XDECREF(unclaimed3);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_reason(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  int32_t arg1 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  char *result = 0 ;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("status", "int");
+    arg1 = (int32_t)sp_to_signed(swig_obj[0], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = (char *)six_http_reason(arg1);
+  {
+    RETURNS("str");
+    resultobj = sp_from_string(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_decode_path(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  char *arg1 = 0 ;
+  size_t arg2 ;
+  char *arg3 = 0 ;
+  PyObject *keep1 = NULL ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  size_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("path", "Data");
+    if (sp_to_data(swig_obj[0], &keep1, (void **)&arg1, &arg2) < 0 || !(arg3 = sp_scratch(&keep1, arg2))) SWIG_fail;
+  }
+  result = six_http_decode_path((char const *)arg1,arg2,arg3);
+  {
+    RETURNS("int");
+    resultobj = PyLong_FromSize_t(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("bytes");
+    resultobj = sp_add_output(resultobj, &outputs, PyBytes_FromStringAndSize(arg3, (Py_ssize_t)result));
+  }
+  Py_XDECREF(keep1);
+  return resultobj;
+fail:
+  Py_XDECREF(keep1);
+  return NULL;
+}
+
+
 SWIGINTERN PyObject *_wrap_six_object_retain(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   void *arg1 = 0 ;
@@ -7562,6 +8359,24 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_server_address", _wrap_six_server_address, METH_O, NULL},
 	 { "six_server_connections", _wrap_six_server_connections, METH_O, NULL},
 	 { "six_server_stop", _wrap_six_server_stop, METH_VARARGS, NULL},
+	 { "six_http_server_new", _wrap_six_http_server_new, METH_O, NULL},
+	 { "six_http_log_to", _wrap_six_http_log_to, METH_VARARGS, NULL},
+	 { "six_http_respond", _wrap_six_http_respond, METH_VARARGS, NULL},
+	 { "six_http_begin", _wrap_six_http_begin, METH_VARARGS, NULL},
+	 { "six_http_write", _wrap_six_http_write, METH_VARARGS, NULL},
+	 { "six_http_drain", _wrap_six_http_drain, METH_VARARGS, NULL},
+	 { "six_http_end", _wrap_six_http_end, METH_VARARGS, NULL},
+	 { "six_http_abort", _wrap_six_http_abort, METH_VARARGS, NULL},
+	 { "six_http_inform", _wrap_six_http_inform, METH_VARARGS, NULL},
+	 { "six_http_read", _wrap_six_http_read, METH_VARARGS, NULL},
+	 { "six_http_read_all", _wrap_six_http_read_all, METH_VARARGS, NULL},
+	 { "six_http_try_read", _wrap_six_http_try_read, METH_VARARGS, NULL},
+	 { "six_http_watch", _wrap_six_http_watch, METH_VARARGS, NULL},
+	 { "six_http_stream", _wrap_six_http_stream, METH_VARARGS, NULL},
+	 { "six_http_address", _wrap_six_http_address, METH_VARARGS, NULL},
+	 { "six_http_attach", _wrap_six_http_attach, METH_VARARGS, NULL},
+	 { "six_http_reason", _wrap_six_http_reason, METH_O, NULL},
+	 { "six_http_decode_path", _wrap_six_http_decode_path, METH_O, NULL},
 	 { "six_object_retain", _wrap_six_object_retain, METH_O, NULL},
 	 { "six_object_release", _wrap_six_object_release, METH_O, NULL},
 	 { "six_object_type", _wrap_six_object_type, METH_O, NULL},
@@ -7622,18 +8437,20 @@ static swig_type_info _swigt__p_p_six_watcher = {"_p_p_six_watcher", "six_watche
 static swig_type_info _swigt__p_six_buffer = {"_p_six_buffer", "six_buffer *|struct six_buffer *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_emitter = {"_p_six_emitter", "six_emitter *|struct six_emitter *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_error = {"_p_six_error", "six_error *|struct six_error *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_header = {"_p_six_header", "six_header *|struct six_header *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_loop = {"_p_six_loop", "six_loop *|struct six_loop *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_monitor = {"_p_six_monitor", "six_monitor *|struct six_monitor *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_pipe = {"_p_six_pipe", "six_pipe *|struct six_pipe *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_server = {"_p_six_server", "six_server *|struct six_server *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_signal = {"_p_six_signal", "six_signal *|struct six_signal *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_slice = {"_p_six_slice", "six_slice *|struct six_slice *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_stream = {"_p_six_stream", "six_stream *|struct six_stream *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_udp = {"_p_six_udp", "six_udp *|struct six_udp *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_value = {"_p_six_value", "six_value *|struct six_value *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_watchdog = {"_p_six_watchdog", "six_watchdog *|struct six_watchdog *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_watcher = {"_p_six_watcher", "six_watcher *|struct six_watcher *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_uint32_t = {"_p_uint32_t", "uint32_t *", 0, 0, (void*)0, 0};
-static swig_type_info _swigt__p_uint64_t = {"_p_uint64_t", "six_listener *|six_timer *|uint64_t *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_uint64_t = {"_p_uint64_t", "six_exchange *|six_listener *|six_timer *|uint64_t *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_uintptr_t = {"_p_uintptr_t", "uintptr_t *", 0, 0, (void*)0, 0};
 
 static swig_type_info *swig_type_initial[] = {
@@ -7657,11 +8474,13 @@ static swig_type_info *swig_type_initial[] = {
   &_swigt__p_six_buffer,
   &_swigt__p_six_emitter,
   &_swigt__p_six_error,
+  &_swigt__p_six_header,
   &_swigt__p_six_loop,
   &_swigt__p_six_monitor,
   &_swigt__p_six_pipe,
   &_swigt__p_six_server,
   &_swigt__p_six_signal,
+  &_swigt__p_six_slice,
   &_swigt__p_six_stream,
   &_swigt__p_six_udp,
   &_swigt__p_six_value,
@@ -7692,11 +8511,13 @@ static swig_cast_info _swigc__p_p_six_watcher[] = {  {&_swigt__p_p_six_watcher, 
 static swig_cast_info _swigc__p_six_buffer[] = {  {&_swigt__p_six_buffer, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_emitter[] = {  {&_swigt__p_six_emitter, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_error[] = {  {&_swigt__p_six_error, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_header[] = {  {&_swigt__p_six_header, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_loop[] = {  {&_swigt__p_six_loop, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_monitor[] = {  {&_swigt__p_six_monitor, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_pipe[] = {  {&_swigt__p_six_pipe, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_server[] = {  {&_swigt__p_six_server, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_signal[] = {  {&_swigt__p_six_signal, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_slice[] = {  {&_swigt__p_six_slice, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_stream[] = {  {&_swigt__p_six_stream, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_udp[] = {  {&_swigt__p_six_udp, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_value[] = {  {&_swigt__p_six_value, 0, 0, 0},{0, 0, 0, 0}};
@@ -7727,11 +8548,13 @@ static swig_cast_info *swig_cast_initial[] = {
   _swigc__p_six_buffer,
   _swigc__p_six_emitter,
   _swigc__p_six_error,
+  _swigc__p_six_header,
   _swigc__p_six_loop,
   _swigc__p_six_monitor,
   _swigc__p_six_pipe,
   _swigc__p_six_server,
   _swigc__p_six_signal,
+  _swigc__p_six_slice,
   _swigc__p_six_stream,
   _swigc__p_six_udp,
   _swigc__p_six_value,
@@ -8507,6 +9330,26 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_ADDRESS_SIZE",SWIG_From_int((int)(SIX_ADDRESS_SIZE)));
   SWIG_Python_SetConstant(d, "SIX_SERVER_BACKLOG",SWIG_From_int((int)(SIX_SERVER_BACKLOG)));
   SWIG_Python_SetConstant(d, "SIX_SERVER_MAX_CONNECTIONS",SWIG_From_int((int)(SIX_SERVER_MAX_CONNECTIONS)));
+  SWIG_Python_SetConstant(d, "SIX_REQUEST_EXCHANGE",SWIG_From_int((int)(SIX_REQUEST_EXCHANGE)));
+  SWIG_Python_SetConstant(d, "SIX_REQUEST_METHOD",SWIG_From_int((int)(SIX_REQUEST_METHOD)));
+  SWIG_Python_SetConstant(d, "SIX_REQUEST_TARGET",SWIG_From_int((int)(SIX_REQUEST_TARGET)));
+  SWIG_Python_SetConstant(d, "SIX_REQUEST_PATH",SWIG_From_int((int)(SIX_REQUEST_PATH)));
+  SWIG_Python_SetConstant(d, "SIX_REQUEST_QUERY",SWIG_From_int((int)(SIX_REQUEST_QUERY)));
+  SWIG_Python_SetConstant(d, "SIX_REQUEST_VERSION",SWIG_From_int((int)(SIX_REQUEST_VERSION)));
+  SWIG_Python_SetConstant(d, "SIX_REQUEST_HEADERS",SWIG_From_int((int)(SIX_REQUEST_HEADERS)));
+  SWIG_Python_SetConstant(d, "SIX_REQUEST_BODY_LENGTH",SWIG_From_int((int)(SIX_REQUEST_BODY_LENGTH)));
+  SWIG_Python_SetConstant(d, "SIX_REQUEST_SCHEME",SWIG_From_int((int)(SIX_REQUEST_SCHEME)));
+  SWIG_Python_SetConstant(d, "SIX_REQUEST_AUTHORITY",SWIG_From_int((int)(SIX_REQUEST_AUTHORITY)));
+  SWIG_Python_SetConstant(d, "SIX_REQUEST_CONNECTION",SWIG_From_int((int)(SIX_REQUEST_CONNECTION)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_MAX_HEAD_BYTES",SWIG_From_int((int)(SIX_HTTP_MAX_HEAD_BYTES)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_MAX_FIELDS",SWIG_From_int((int)(SIX_HTTP_MAX_FIELDS)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_MAX_PIPELINE",SWIG_From_int((int)(SIX_HTTP_MAX_PIPELINE)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_MAX_BODY_BYTES",SWIG_From_int((int)(SIX_HTTP_MAX_BODY_BYTES)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_MAX_COLLECTED_BYTES",SWIG_From_int((int)(SIX_HTTP_MAX_COLLECTED_BYTES)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_HEAD_TIMEOUT_NS",SWIG_From_int((int)(SIX_HTTP_HEAD_TIMEOUT_NS)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_STALL_TIMEOUT_NS",SWIG_From_int((int)(SIX_HTTP_STALL_TIMEOUT_NS)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_IDLE_TIMEOUT_NS",SWIG_From_int((int)(SIX_HTTP_IDLE_TIMEOUT_NS)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_MIN_BODY_RATE",SWIG_From_int((int)(SIX_HTTP_MIN_BODY_RATE)));
   SWIG_Python_SetConstant(d, "SIX_PIPE_KEEP_OPEN",SWIG_From_int((int)(SIX_PIPE_KEEP_OPEN)));
   SWIG_Python_SetConstant(d, "SIX_DONE",SWIG_From_int((int)(SIX_DONE)));
   SWIG_Python_SetConstant(d, "SIX_UDP_REUSE_ADDRESS",SWIG_From_int((int)(SIX_UDP_REUSE_ADDRESS)));
