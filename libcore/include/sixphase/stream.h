@@ -32,6 +32,9 @@ SIX_API six_status six_stream_pair(six_loop *loop, six_stream **first, six_strea
  */
 SIX_API six_status six_stream_write(six_stream *stream, const void *data, size_t size);
 
+/** Sends what it can of the queue now, without waiting for the turn's end. A failure is emitted. */
+SIX_API six_status six_stream_flush(six_stream *stream);
+
 /**
  * Asks for one "drain" when the queue is empty, as if a write had returned SIX_FULL. With
  * six_stream_queued, that lets a writer keep to a limit of its own.

@@ -7,10 +7,10 @@
 /* Apart from its sx_io, because libuv needs it for a turn after it is closed. */
 typedef struct sx_poller {
     uv_poll_t uv;
+    struct sx_poller *next_muted;
+    /* While it is muted: libuv's mask of events. Otherwise 0. */
+    unsigned mask;
 } sx_poller;
-
-/* How many events libuv asks the kernel for at a time. */
-enum { LIBUV_BATCH = 1024 };
 
 void sx_io_init(sx_io *io, int fd, void (*run)(sx_task *)) {
     *io = (sx_io){.fd = fd};
@@ -19,6 +19,18 @@ void sx_io_init(sx_io *io, int fd, void (*run)(sx_task *)) {
 
 static int to_libuv(unsigned events) {
     return (events & SIX_READABLE ? UV_READABLE : 0) | (events & SIX_WRITABLE ? UV_WRITABLE : 0);
+}
+
+/* When the kernel fills libuv's batch of 1,024 events, libuv polls again, up to 48 times, until a
+ * batch holds nothing that it waits for. Ours stay ready until their tasks have run, so they are
+ * hidden for the rest of the poll. uv_poll_stop would cost two system calls each. */
+static void mute(six_loop *loop, sx_poller *poller) {
+    if (!poller->mask) {
+        poller->mask = poller->uv.io_watcher.pevents;
+        poller->next_muted = loop->muted;
+        loop->muted = poller;
+    }
+    poller->uv.io_watcher.pevents = 0;
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events) {
@@ -33,12 +45,16 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
     io->ready |=
         (events & UV_READABLE ? SIX_READABLE : 0) | (events & UV_WRITABLE ? SIX_WRITABLE : 0);
     sx_task_queue(&loop->ready, &io->task);
-    loop->polled++;
+    mute(loop, io->poller);
 }
 
 void sx_io_poll(six_loop *loop, uv_run_mode mode) {
-    loop->polled = 0;
     uv_run(&loop->uv, mode);
+    for (sx_poller *poller = loop->muted; poller; poller = poller->next_muted) {
+        poller->uv.io_watcher.pevents = poller->mask;
+        poller->mask = 0;
+    }
+    loop->muted = NULL;
 }
 
 six_status sx_io_want(six_loop *loop, sx_io *io, unsigned events) {
@@ -53,6 +69,7 @@ six_status sx_io_want(six_loop *loop, sx_io *io, unsigned events) {
             return six_status_from_errno(-result);
         }
         poller->uv.data = io;
+        poller->mask = 0;
         io->poller = poller;
     }
     io->wanted = (uint8_t)events;

@@ -53,13 +53,14 @@ struct six_loop {
     sx_link pending; /* completions, and work put off so as not to run inside a public call */
     sx_link prepare;
     sx_link ready; /* what the poll found */
-    sx_link flush; /* corked writes: before and after the poll phase, and at the turn's end */
+    sx_link flush; /* corked writes: around and within the poll phase, and at the turn's end */
     sx_link immediates;
     /* The rest of the snapshot that is being run, and the last timer that this phase may fire. */
     sx_link batch;
+    sx_link flushing; /* a flush in the middle of such a snapshot */
     uint64_t newest_timer;
-    /* How many descriptors the present poll has reported. */
-    size_t polled;
+    /* The descriptors that the present poll has reported. */
+    struct sx_poller *muted;
     /* Handles: those that are open or still held, and those for the next close phase. */
     sx_link handles;
     sx_link closing;

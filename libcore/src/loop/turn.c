@@ -2,6 +2,8 @@
 #include "loop/handle.h"
 #include "loop/io.h"
 
+enum { READS_PER_FLUSH = 128 };
+
 typedef enum {
     STEP_TIMERS,
     STEP_PENDING,
@@ -37,13 +39,34 @@ static void set_waiting(six_loop *loop, bool waiting) {
     }
 }
 
+static inline void run_first(sx_link *list) {
+    sx_task *task = SX_CONTAINER(sx_list_pop(list), sx_task, link);
+    task->run(task);
+}
+
 static inline void run_queue(six_loop *loop, sx_link *queue) {
     if (!loop->interrupted) {
         sx_list_splice(&loop->batch, queue);
     }
     while (!sx_list_empty(&loop->batch) && !loop->failed) {
-        sx_task *task = SX_CONTAINER(sx_list_pop(&loop->batch), sx_task, link);
-        task->run(task);
+        run_first(&loop->batch);
+    }
+}
+
+/* Sends replies after every few reads, so that thousands of them never wait in memory together. */
+static void run_ready(six_loop *loop) {
+    if (!loop->interrupted) {
+        sx_list_splice(&loop->batch, &loop->ready);
+    }
+    for (size_t done = 1; !sx_list_empty(&loop->batch) && !loop->failed; done++) {
+        run_first(&loop->batch);
+        if (done % READS_PER_FLUSH == 0) {
+            sx_list_splice(&loop->flushing, &loop->flush);
+            while (!sx_list_empty(&loop->flushing) && !loop->failed) {
+                run_first(&loop->flushing);
+            }
+            sx_list_splice(&loop->flush, &loop->flushing);
+        }
     }
 }
 
@@ -154,7 +177,7 @@ static inline void run_step(six_loop *loop, turn_step step, bool may_block) {
         }
         break;
     case STEP_READY:
-        run_queue(loop, &loop->ready);
+        run_ready(loop);
         break;
     case STEP_POSTS:
         sx_posts_run(loop);

@@ -219,6 +219,14 @@ six_status six_stream_write(six_stream *stream, const void *data, size_t size) {
     return SIX_FULL;
 }
 
+six_status six_stream_flush(six_stream *stream) {
+    ENTER_STREAM(stream);
+    if (!stream->blocked && sx_stream_queued(stream)) {
+        send_now(stream, (six_slice){NULL, 0});
+    }
+    return SIX_OK;
+}
+
 six_status six_stream_want_drain(six_stream *stream) {
     ENTER_STREAM(stream);
     if (stream->write_state != SX_WRITE_OPEN) {

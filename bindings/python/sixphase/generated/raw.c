@@ -5455,6 +5455,35 @@ fail:
 }
 
 
+SWIGINTERN PyObject *_wrap_six_stream_flush(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_stream_flush(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
 SWIGINTERN PyObject *_wrap_six_stream_want_drain(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_stream *arg1 = 0 ;
@@ -8340,6 +8369,7 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_loop_serving", _wrap_six_loop_serving, METH_VARARGS, NULL},
 	 { "six_stream_pair", _wrap_six_stream_pair, METH_O, NULL},
 	 { "six_stream_write", _wrap_six_stream_write, METH_VARARGS, NULL},
+	 { "six_stream_flush", _wrap_six_stream_flush, METH_O, NULL},
 	 { "six_stream_want_drain", _wrap_six_stream_want_drain, METH_O, NULL},
 	 { "six_stream_end", _wrap_six_stream_end, METH_O, NULL},
 	 { "six_stream_pause", _wrap_six_stream_pause, METH_O, NULL},
