@@ -187,4 +187,7 @@ OUTPUT(six_slice *, "bytes", PyBytes_FromStringAndSize($1->data, (Py_ssize_t)$1-
 }
 %enddef
 
+BLOCKING(six_fs_read_file_sync)
+BLOCKING(six_fs_write_file_sync)
+
 %include "names.i"

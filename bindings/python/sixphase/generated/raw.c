@@ -3211,40 +3211,51 @@ SWIG_Python_NonDynamicSetAttr(PyObject *obj, PyObject *name, PyObject *value) {
 #define SWIGTYPE_p_char swig_types[0]
 #define SWIGTYPE_p_f_uintptr_t__void swig_types[1]
 #define SWIGTYPE_p_f_uintptr_t_p_q_const__struct_six_value_size_t__int32_t swig_types[2]
-#define SWIGTYPE_p_int32_t swig_types[3]
-#define SWIGTYPE_p_int64_t swig_types[4]
-#define SWIGTYPE_p_p_six_buffer swig_types[5]
-#define SWIGTYPE_p_p_six_emitter swig_types[6]
-#define SWIGTYPE_p_p_six_error swig_types[7]
-#define SWIGTYPE_p_p_six_loop swig_types[8]
-#define SWIGTYPE_p_p_six_monitor swig_types[9]
-#define SWIGTYPE_p_p_six_pipe swig_types[10]
-#define SWIGTYPE_p_p_six_server swig_types[11]
-#define SWIGTYPE_p_p_six_signal swig_types[12]
-#define SWIGTYPE_p_p_six_stream swig_types[13]
-#define SWIGTYPE_p_p_six_udp swig_types[14]
-#define SWIGTYPE_p_p_six_watchdog swig_types[15]
-#define SWIGTYPE_p_p_six_watcher swig_types[16]
-#define SWIGTYPE_p_six_buffer swig_types[17]
-#define SWIGTYPE_p_six_emitter swig_types[18]
-#define SWIGTYPE_p_six_error swig_types[19]
-#define SWIGTYPE_p_six_header swig_types[20]
-#define SWIGTYPE_p_six_loop swig_types[21]
-#define SWIGTYPE_p_six_monitor swig_types[22]
-#define SWIGTYPE_p_six_pipe swig_types[23]
-#define SWIGTYPE_p_six_server swig_types[24]
-#define SWIGTYPE_p_six_signal swig_types[25]
-#define SWIGTYPE_p_six_slice swig_types[26]
-#define SWIGTYPE_p_six_stream swig_types[27]
-#define SWIGTYPE_p_six_udp swig_types[28]
-#define SWIGTYPE_p_six_value swig_types[29]
-#define SWIGTYPE_p_six_watchdog swig_types[30]
-#define SWIGTYPE_p_six_watcher swig_types[31]
-#define SWIGTYPE_p_uint32_t swig_types[32]
-#define SWIGTYPE_p_uint64_t swig_types[33]
-#define SWIGTYPE_p_uintptr_t swig_types[34]
-static swig_type_info *swig_types[36];
-static swig_module_info swig_module = {swig_types, 35, 0, 0, 0, 0};
+#define SWIGTYPE_p_f_uintptr_t_p_q_const__struct_six_work_context_p_int64_t__int32_t swig_types[3]
+#define SWIGTYPE_p_int32_t swig_types[4]
+#define SWIGTYPE_p_int64_t swig_types[5]
+#define SWIGTYPE_p_p_six_buffer swig_types[6]
+#define SWIGTYPE_p_p_six_emitter swig_types[7]
+#define SWIGTYPE_p_p_six_error swig_types[8]
+#define SWIGTYPE_p_p_six_hash swig_types[9]
+#define SWIGTYPE_p_p_six_loop swig_types[10]
+#define SWIGTYPE_p_p_six_monitor swig_types[11]
+#define SWIGTYPE_p_p_six_pipe swig_types[12]
+#define SWIGTYPE_p_p_six_pool swig_types[13]
+#define SWIGTYPE_p_p_six_resolver swig_types[14]
+#define SWIGTYPE_p_p_six_server swig_types[15]
+#define SWIGTYPE_p_p_six_signal swig_types[16]
+#define SWIGTYPE_p_p_six_stream swig_types[17]
+#define SWIGTYPE_p_p_six_udp swig_types[18]
+#define SWIGTYPE_p_p_six_watch swig_types[19]
+#define SWIGTYPE_p_p_six_watchdog swig_types[20]
+#define SWIGTYPE_p_p_six_watcher swig_types[21]
+#define SWIGTYPE_p_six_buffer swig_types[22]
+#define SWIGTYPE_p_six_emitter swig_types[23]
+#define SWIGTYPE_p_six_error swig_types[24]
+#define SWIGTYPE_p_six_file swig_types[25]
+#define SWIGTYPE_p_six_hash swig_types[26]
+#define SWIGTYPE_p_six_header swig_types[27]
+#define SWIGTYPE_p_six_loop swig_types[28]
+#define SWIGTYPE_p_six_monitor swig_types[29]
+#define SWIGTYPE_p_six_pipe swig_types[30]
+#define SWIGTYPE_p_six_pool swig_types[31]
+#define SWIGTYPE_p_six_resolver swig_types[32]
+#define SWIGTYPE_p_six_server swig_types[33]
+#define SWIGTYPE_p_six_signal swig_types[34]
+#define SWIGTYPE_p_six_slice swig_types[35]
+#define SWIGTYPE_p_six_stream swig_types[36]
+#define SWIGTYPE_p_six_udp swig_types[37]
+#define SWIGTYPE_p_six_value swig_types[38]
+#define SWIGTYPE_p_six_watch swig_types[39]
+#define SWIGTYPE_p_six_watchdog swig_types[40]
+#define SWIGTYPE_p_six_watcher swig_types[41]
+#define SWIGTYPE_p_six_work_context swig_types[42]
+#define SWIGTYPE_p_uint32_t swig_types[43]
+#define SWIGTYPE_p_uint64_t swig_types[44]
+#define SWIGTYPE_p_uintptr_t swig_types[45]
+static swig_type_info *swig_types[47];
+static swig_module_info swig_module = {swig_types, 46, 0, 0, 0, 0};
 #define SWIG_TypeQuery(name) SWIG_TypeQueryModule(&swig_module, &swig_module, name)
 #define SWIG_MangledTypeQuery(name) SWIG_MangledTypeQueryModule(&swig_module, &swig_module, name)
 
@@ -4025,6 +4036,1941 @@ fail:
 }
 
 
+SWIGINTERN PyObject *_wrap_six_loop_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop **arg1 = 0 ;
+  six_loop *output1 ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output1, 0, sizeof output1); arg1 = &output1;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_loop_new", 0, 0, 0)) SWIG_fail;
+  result = six_loop_new(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg1));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_run(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_loop_run(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_run_once(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_loop_run_once(arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_run_nowait(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_loop_run_nowait(arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_stop(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_loop_stop(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_take_error(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_error **arg2 = 0 ;
+  six_error *output2 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_loop_take_error(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_is_alive(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_loop_is_alive(arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_phase(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_loop_phase(arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_next_tick(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_callback arg2 = 0 ;
+  uintptr_t arg3 ;
+  six_release arg4 = 0 ;
+  PyObject *unclaimed2 = NULL ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_next_tick", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("callback", "Callback | None");
+    if (sp_check_callback(swig_obj[1]) < 0) SWIG_fail;
+    unclaimed2 = swig_obj[1] == Py_None ? NULL : Py_NewRef(swig_obj[1]);
+    arg2 = unclaimed2 ? sp_call : NULL;
+    arg3 = (uintptr_t)unclaimed2;
+    arg4 = unclaimed2 ? sp_release : NULL;
+  }
+  result = six_next_tick(arg1,arg2,arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed2 = NULL;
+  Py_XDECREF(unclaimed2);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_post(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_callback arg2 = 0 ;
+  uintptr_t arg3 ;
+  six_release arg4 = 0 ;
+  PyObject *unclaimed2 = NULL ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_loop_post", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("callback", "Callback | None");
+    if (sp_check_callback(swig_obj[1]) < 0) SWIG_fail;
+    unclaimed2 = swig_obj[1] == Py_None ? NULL : Py_NewRef(swig_obj[1]);
+    arg2 = unclaimed2 ? sp_call : NULL;
+    arg3 = (uintptr_t)unclaimed2;
+    arg4 = unclaimed2 ? sp_release : NULL;
+  }
+  result = six_loop_post(arg1,arg2,arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed2 = NULL;
+  Py_XDECREF(unclaimed2);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_hold(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_loop_hold(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_unhold(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_loop_unhold(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_fd(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_loop_fd(arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_timeout(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  int64_t *arg2 = 0 ;
+  int64_t output2 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_loop_timeout(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromLongLong(*arg2));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_set_poll_hooks(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_callback arg2 = 0 ;
+  six_callback arg3 = 0 ;
+  uintptr_t arg4 ;
+  six_release arg5 = 0 ;
+  PyObject *unclaimed3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_loop_set_poll_hooks", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("before", "int");
+    arg2 = (six_callback)sp_to_unsigned(swig_obj[1], UINTPTR_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("after", "Callback | None");
+    if (sp_check_callback(swig_obj[2]) < 0) SWIG_fail;
+    unclaimed3 = swig_obj[2] == Py_None ? NULL : Py_NewRef(swig_obj[2]);
+    arg3 = unclaimed3 ? sp_call : NULL;
+    arg4 = (uintptr_t)unclaimed3;
+    arg5 = unclaimed3 ? sp_release : NULL;
+  }
+  result = six_loop_set_poll_hooks(arg1,arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed3 = NULL;
+  Py_XDECREF(unclaimed3);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_job_cancel(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_job arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_job_cancel", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("job", "int");
+    arg2 = (six_job)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_job_cancel(arg1,arg2);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_pool_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_pool **arg1 = 0 ;
+  six_pool *output1 ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output1, 0, sizeof output1); arg1 = &output1;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_pool_new", 0, 0, 0)) SWIG_fail;
+  result = six_pool_new(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg1));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_pool_set(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_pool *arg1 = 0 ;
+  int32_t arg2 ;
+  uint64_t arg3 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_pool_set", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("pool", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("setting", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("value", "int");
+    arg3 = (uint64_t)sp_to_unsigned(swig_obj[2], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_pool_set(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_pool_get(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_pool *arg1 = 0 ;
+  int32_t arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 1 ;
+  int64_t result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_pool_get", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("pool", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("setting", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_pool_get(arg1,arg2);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_pool_metric(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_pool *arg1 = 0 ;
+  int32_t arg2 ;
+  int32_t arg3 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 1 ;
+  int64_t result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_pool_metric", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("pool", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("lane", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("metric", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_pool_metric(arg1,arg2,arg3);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_pool(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_pool **arg2 = 0 ;
+  six_pool *output2 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_loop_pool(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_set_pool(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_pool *arg2 = 0 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_loop_set_pool", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("pool", "Object | None");
+    if (sp_object_pointer(swig_obj[1], (void **)&arg2) < 0) SWIG_fail;
+  }
+  result = six_loop_set_pool(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_pool_submit(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_work arg2 = 0 ;
+  six_callback arg3 = 0 ;
+  uintptr_t arg4 ;
+  six_release arg5 = 0 ;
+  six_job *arg6 = 0 ;
+  PyObject *unclaimed3 = NULL ;
+  six_job output6 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output6, 0, sizeof output6); arg6 = &output6;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_pool_submit", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("work", "int");
+    arg2 = (six_work)sp_to_unsigned(swig_obj[1], UINTPTR_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[2]) < 0) SWIG_fail;
+    unclaimed3 = swig_obj[2] == Py_None ? NULL : Py_NewRef(swig_obj[2]);
+    arg3 = unclaimed3 ? sp_call : NULL;
+    arg4 = (uintptr_t)unclaimed3;
+    arg5 = unclaimed3 ? sp_release : NULL;
+  }
+  result = six_pool_submit(arg1,arg2,arg3,arg4,arg5,arg6);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed3 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg6));
+  }
+  Py_XDECREF(unclaimed3);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_work_is_cancelled(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_work_context *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("context", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_work_is_cancelled((struct six_work_context const *)arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_crypto_hash(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  bool arg5 ;
+  six_callback arg6 = 0 ;
+  uintptr_t arg7 ;
+  six_release arg8 = 0 ;
+  six_job *arg9 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *unclaimed6 = NULL ;
+  six_job output9 ;
+  PyObject *swig_obj[5] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output9, 0, sizeof output9); arg9 = &output9;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_crypto_hash", 5, 5, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("algorithm", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[2], &keep3, (void **)&arg3, &arg4)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("lent", "bool");
+    arg5 = (bool)PyObject_IsTrue(swig_obj[3]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[4]) < 0) SWIG_fail;
+    unclaimed6 = swig_obj[4] == Py_None ? NULL : Py_NewRef(swig_obj[4]);
+    arg6 = unclaimed6 ? sp_call : NULL;
+    arg7 = (uintptr_t)unclaimed6;
+    arg8 = unclaimed6 ? sp_release : NULL;
+  }
+  result = six_crypto_hash(arg1,(char const *)arg2,(void const *)arg3,arg4,arg5,arg6,arg7,arg8,arg9);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed6 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg9));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(unclaimed6);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(unclaimed6);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_crypto_hmac(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  void *arg5 = 0 ;
+  size_t arg6 ;
+  bool arg7 ;
+  six_callback arg8 = 0 ;
+  uintptr_t arg9 ;
+  six_release arg10 = 0 ;
+  six_job *arg11 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *keep5 = NULL ;
+  PyObject *unclaimed8 = NULL ;
+  six_job output11 ;
+  PyObject *swig_obj[6] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output11, 0, sizeof output11); arg11 = &output11;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_crypto_hmac", 6, 6, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("algorithm", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("key", "Data | None");
+    if ((sp_to_data(swig_obj[2], &keep3, (void **)&arg3, &arg4)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[3], &keep5, (void **)&arg5, &arg6)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("lent", "bool");
+    arg7 = (bool)PyObject_IsTrue(swig_obj[4]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[5]) < 0) SWIG_fail;
+    unclaimed8 = swig_obj[5] == Py_None ? NULL : Py_NewRef(swig_obj[5]);
+    arg8 = unclaimed8 ? sp_call : NULL;
+    arg9 = (uintptr_t)unclaimed8;
+    arg10 = unclaimed8 ? sp_release : NULL;
+  }
+  result = six_crypto_hmac(arg1,(char const *)arg2,(void const *)arg3,arg4,(void const *)arg5,arg6,arg7,arg8,arg9,arg10,arg11);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed8 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg11));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep5);
+  Py_XDECREF(unclaimed8);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep5);
+  Py_XDECREF(unclaimed8);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_hash_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  char *arg1 = 0 ;
+  six_hash **arg2 = 0 ;
+  PyObject *keep1 = NULL ;
+  six_hash *output2 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("algorithm", "Text | None");
+    if ((sp_to_string(swig_obj[0], &keep1, (const char **)&arg1)) < 0) SWIG_fail;
+  }
+  result = six_hash_new((char const *)arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
+  }
+  Py_XDECREF(keep1);
+  return resultobj;
+fail:
+  Py_XDECREF(keep1);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_hmac_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  char *arg1 = 0 ;
+  void *arg2 = 0 ;
+  size_t arg3 ;
+  six_hash **arg4 = 0 ;
+  PyObject *keep1 = NULL ;
+  PyObject *keep2 = NULL ;
+  six_hash *output4 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output4, 0, sizeof output4); arg4 = &output4;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_hmac_new", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("algorithm", "Text | None");
+    if ((sp_to_string(swig_obj[0], &keep1, (const char **)&arg1)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("key", "Data | None");
+    if ((sp_to_data(swig_obj[1], &keep2, (void **)&arg2, &arg3)) < 0) SWIG_fail;
+  }
+  result = six_hmac_new((char const *)arg1,(void const *)arg2,arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg4));
+  }
+  Py_XDECREF(keep1);
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep1);
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_hash_update(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_hash *arg1 = 0 ;
+  void *arg2 = 0 ;
+  size_t arg3 ;
+  PyObject *keep2 = NULL ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_hash_update", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("hash", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[1], &keep2, (void **)&arg2, &arg3)) < 0) SWIG_fail;
+  }
+  result = six_hash_update(arg1,(void const *)arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_hash_digest(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_hash *arg1 = 0 ;
+  six_buffer **arg2 = 0 ;
+  six_buffer *output2 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("hash", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_hash_digest(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("bytes");
+    resultobj = sp_add_output(resultobj, &outputs, sp_from_buffer(*arg2));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_crypto_pbkdf2(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  void *arg5 = 0 ;
+  size_t arg6 ;
+  uint64_t arg7 ;
+  uint64_t arg8 ;
+  six_callback arg9 = 0 ;
+  uintptr_t arg10 ;
+  six_release arg11 = 0 ;
+  six_job *arg12 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *keep5 = NULL ;
+  PyObject *unclaimed9 = NULL ;
+  six_job output12 ;
+  PyObject *swig_obj[7] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output12, 0, sizeof output12); arg12 = &output12;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_crypto_pbkdf2", 7, 7, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("algorithm", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("password", "Data | None");
+    if ((sp_to_data(swig_obj[2], &keep3, (void **)&arg3, &arg4)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("salt", "Data | None");
+    if ((sp_to_data(swig_obj[3], &keep5, (void **)&arg5, &arg6)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("iterations", "int");
+    arg7 = (uint64_t)sp_to_unsigned(swig_obj[4], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("length", "int");
+    arg8 = (uint64_t)sp_to_unsigned(swig_obj[5], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[6]) < 0) SWIG_fail;
+    unclaimed9 = swig_obj[6] == Py_None ? NULL : Py_NewRef(swig_obj[6]);
+    arg9 = unclaimed9 ? sp_call : NULL;
+    arg10 = (uintptr_t)unclaimed9;
+    arg11 = unclaimed9 ? sp_release : NULL;
+  }
+  result = six_crypto_pbkdf2(arg1,(char const *)arg2,(void const *)arg3,arg4,(void const *)arg5,arg6,arg7,arg8,arg9,arg10,arg11,arg12);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed9 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg12));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep5);
+  Py_XDECREF(unclaimed9);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep5);
+  Py_XDECREF(unclaimed9);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_crypto_scrypt(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  void *arg2 = 0 ;
+  size_t arg3 ;
+  void *arg4 = 0 ;
+  size_t arg5 ;
+  uint64_t arg6 ;
+  uint32_t arg7 ;
+  uint32_t arg8 ;
+  uint64_t arg9 ;
+  uint64_t arg10 ;
+  six_callback arg11 = 0 ;
+  uintptr_t arg12 ;
+  six_release arg13 = 0 ;
+  six_job *arg14 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep4 = NULL ;
+  PyObject *unclaimed11 = NULL ;
+  six_job output14 ;
+  PyObject *swig_obj[9] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output14, 0, sizeof output14); arg14 = &output14;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_crypto_scrypt", 9, 9, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("password", "Data | None");
+    if ((sp_to_data(swig_obj[1], &keep2, (void **)&arg2, &arg3)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("salt", "Data | None");
+    if ((sp_to_data(swig_obj[2], &keep4, (void **)&arg4, &arg5)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("cost", "int");
+    arg6 = (uint64_t)sp_to_unsigned(swig_obj[3], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("block_size", "int");
+    arg7 = (uint32_t)sp_to_unsigned(swig_obj[4], UINT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("parallelism", "int");
+    arg8 = (uint32_t)sp_to_unsigned(swig_obj[5], UINT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("max_memory", "int");
+    arg9 = (uint64_t)sp_to_unsigned(swig_obj[6], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("length", "int");
+    arg10 = (uint64_t)sp_to_unsigned(swig_obj[7], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[8]) < 0) SWIG_fail;
+    unclaimed11 = swig_obj[8] == Py_None ? NULL : Py_NewRef(swig_obj[8]);
+    arg11 = unclaimed11 ? sp_call : NULL;
+    arg12 = (uintptr_t)unclaimed11;
+    arg13 = unclaimed11 ? sp_release : NULL;
+  }
+  result = six_crypto_scrypt(arg1,(void const *)arg2,arg3,(void const *)arg4,arg5,arg6,arg7,arg8,arg9,arg10,arg11,arg12,arg13,arg14);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed11 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg14));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep4);
+  Py_XDECREF(unclaimed11);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep4);
+  Py_XDECREF(unclaimed11);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_crypto_hkdf(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  void *arg5 = 0 ;
+  size_t arg6 ;
+  void *arg7 = 0 ;
+  size_t arg8 ;
+  uint64_t arg9 ;
+  six_callback arg10 = 0 ;
+  uintptr_t arg11 ;
+  six_release arg12 = 0 ;
+  six_job *arg13 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *keep5 = NULL ;
+  PyObject *keep7 = NULL ;
+  PyObject *unclaimed10 = NULL ;
+  six_job output13 ;
+  PyObject *swig_obj[7] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output13, 0, sizeof output13); arg13 = &output13;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_crypto_hkdf", 7, 7, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("algorithm", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("key", "Data | None");
+    if ((sp_to_data(swig_obj[2], &keep3, (void **)&arg3, &arg4)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("salt", "Data | None");
+    if ((sp_to_data(swig_obj[3], &keep5, (void **)&arg5, &arg6)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("info", "Data | None");
+    if ((sp_to_data(swig_obj[4], &keep7, (void **)&arg7, &arg8)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("length", "int");
+    arg9 = (uint64_t)sp_to_unsigned(swig_obj[5], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[6]) < 0) SWIG_fail;
+    unclaimed10 = swig_obj[6] == Py_None ? NULL : Py_NewRef(swig_obj[6]);
+    arg10 = unclaimed10 ? sp_call : NULL;
+    arg11 = (uintptr_t)unclaimed10;
+    arg12 = unclaimed10 ? sp_release : NULL;
+  }
+  result = six_crypto_hkdf(arg1,(char const *)arg2,(void const *)arg3,arg4,(void const *)arg5,arg6,(void const *)arg7,arg8,arg9,arg10,arg11,arg12,arg13);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed10 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg13));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep5);
+  Py_XDECREF(keep7);
+  Py_XDECREF(unclaimed10);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep5);
+  Py_XDECREF(keep7);
+  Py_XDECREF(unclaimed10);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_crypto_random(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  uint64_t arg2 ;
+  six_callback arg3 = 0 ;
+  uintptr_t arg4 ;
+  six_release arg5 = 0 ;
+  six_job *arg6 = 0 ;
+  PyObject *unclaimed3 = NULL ;
+  six_job output6 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output6, 0, sizeof output6); arg6 = &output6;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_crypto_random", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("length", "int");
+    arg2 = (uint64_t)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[2]) < 0) SWIG_fail;
+    unclaimed3 = swig_obj[2] == Py_None ? NULL : Py_NewRef(swig_obj[2]);
+    arg3 = unclaimed3 ? sp_call : NULL;
+    arg4 = (uintptr_t)unclaimed3;
+    arg5 = unclaimed3 ? sp_release : NULL;
+  }
+  result = six_crypto_random(arg1,arg2,arg3,arg4,arg5,arg6);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed3 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg6));
+  }
+  Py_XDECREF(unclaimed3);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_crypto_encrypt(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  void *arg5 = 0 ;
+  size_t arg6 ;
+  void *arg7 = 0 ;
+  size_t arg8 ;
+  void *arg9 = 0 ;
+  size_t arg10 ;
+  bool arg11 ;
+  six_callback arg12 = 0 ;
+  uintptr_t arg13 ;
+  six_release arg14 = 0 ;
+  six_job *arg15 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *keep5 = NULL ;
+  PyObject *keep7 = NULL ;
+  PyObject *keep9 = NULL ;
+  PyObject *unclaimed12 = NULL ;
+  six_job output15 ;
+  PyObject *swig_obj[8] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output15, 0, sizeof output15); arg15 = &output15;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_crypto_encrypt", 8, 8, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("cipher", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("key", "Data | None");
+    if ((sp_to_data(swig_obj[2], &keep3, (void **)&arg3, &arg4)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("nonce", "Data | None");
+    if ((sp_to_data(swig_obj[3], &keep5, (void **)&arg5, &arg6)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("associated", "Data | None");
+    if ((sp_to_data(swig_obj[4], &keep7, (void **)&arg7, &arg8)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[5], &keep9, (void **)&arg9, &arg10)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("lent", "bool");
+    arg11 = (bool)PyObject_IsTrue(swig_obj[6]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[7]) < 0) SWIG_fail;
+    unclaimed12 = swig_obj[7] == Py_None ? NULL : Py_NewRef(swig_obj[7]);
+    arg12 = unclaimed12 ? sp_call : NULL;
+    arg13 = (uintptr_t)unclaimed12;
+    arg14 = unclaimed12 ? sp_release : NULL;
+  }
+  result = six_crypto_encrypt(arg1,(char const *)arg2,(void const *)arg3,arg4,(void const *)arg5,arg6,(void const *)arg7,arg8,(void const *)arg9,arg10,arg11,arg12,arg13,arg14,arg15);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed12 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg15));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep5);
+  Py_XDECREF(keep7);
+  Py_XDECREF(keep9);
+  Py_XDECREF(unclaimed12);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep5);
+  Py_XDECREF(keep7);
+  Py_XDECREF(keep9);
+  Py_XDECREF(unclaimed12);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_crypto_decrypt(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  void *arg5 = 0 ;
+  size_t arg6 ;
+  void *arg7 = 0 ;
+  size_t arg8 ;
+  void *arg9 = 0 ;
+  size_t arg10 ;
+  bool arg11 ;
+  six_callback arg12 = 0 ;
+  uintptr_t arg13 ;
+  six_release arg14 = 0 ;
+  six_job *arg15 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *keep5 = NULL ;
+  PyObject *keep7 = NULL ;
+  PyObject *keep9 = NULL ;
+  PyObject *unclaimed12 = NULL ;
+  six_job output15 ;
+  PyObject *swig_obj[8] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output15, 0, sizeof output15); arg15 = &output15;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_crypto_decrypt", 8, 8, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("cipher", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("key", "Data | None");
+    if ((sp_to_data(swig_obj[2], &keep3, (void **)&arg3, &arg4)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("nonce", "Data | None");
+    if ((sp_to_data(swig_obj[3], &keep5, (void **)&arg5, &arg6)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("associated", "Data | None");
+    if ((sp_to_data(swig_obj[4], &keep7, (void **)&arg7, &arg8)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[5], &keep9, (void **)&arg9, &arg10)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("lent", "bool");
+    arg11 = (bool)PyObject_IsTrue(swig_obj[6]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[7]) < 0) SWIG_fail;
+    unclaimed12 = swig_obj[7] == Py_None ? NULL : Py_NewRef(swig_obj[7]);
+    arg12 = unclaimed12 ? sp_call : NULL;
+    arg13 = (uintptr_t)unclaimed12;
+    arg14 = unclaimed12 ? sp_release : NULL;
+  }
+  result = six_crypto_decrypt(arg1,(char const *)arg2,(void const *)arg3,arg4,(void const *)arg5,arg6,(void const *)arg7,arg8,(void const *)arg9,arg10,arg11,arg12,arg13,arg14,arg15);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed12 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg15));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep5);
+  Py_XDECREF(keep7);
+  Py_XDECREF(keep9);
+  Py_XDECREF(unclaimed12);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep5);
+  Py_XDECREF(keep7);
+  Py_XDECREF(keep9);
+  Py_XDECREF(unclaimed12);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_crypto_equal(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  void *arg1 = 0 ;
+  size_t arg2 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  PyObject *keep1 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[2] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_crypto_equal", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[0], &keep1, (void **)&arg1, &arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("other", "Data | None");
+    if ((sp_to_data(swig_obj[1], &keep3, (void **)&arg3, &arg4)) < 0) SWIG_fail;
+  }
+  result = six_crypto_equal((void const *)arg1,arg2,(void const *)arg3,arg4);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep1);
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep1);
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_dns_lookup(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  int32_t arg3 ;
+  six_callback arg4 = 0 ;
+  uintptr_t arg5 ;
+  six_release arg6 = 0 ;
+  six_job *arg7 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *unclaimed4 = NULL ;
+  six_job output7 ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output7, 0, sizeof output7); arg7 = &output7;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_dns_lookup", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("host", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("family", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[3]) < 0) SWIG_fail;
+    unclaimed4 = swig_obj[3] == Py_None ? NULL : Py_NewRef(swig_obj[3]);
+    arg4 = unclaimed4 ? sp_call : NULL;
+    arg5 = (uintptr_t)unclaimed4;
+    arg6 = unclaimed4 ? sp_release : NULL;
+  }
+  result = six_dns_lookup(arg1,(char const *)arg2,arg3,arg4,arg5,arg6,arg7);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed4 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg7));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed4);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed4);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_dns_resolve(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_resolver *arg2 = 0 ;
+  char *arg3 = 0 ;
+  int32_t arg4 ;
+  six_callback arg5 = 0 ;
+  uintptr_t arg6 ;
+  six_release arg7 = 0 ;
+  six_job *arg8 = 0 ;
+  PyObject *keep3 = NULL ;
+  PyObject *unclaimed5 = NULL ;
+  six_job output8 ;
+  PyObject *swig_obj[5] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output8, 0, sizeof output8); arg8 = &output8;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_dns_resolve", 5, 5, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("resolver", "Object | None");
+    if (sp_object_pointer(swig_obj[1], (void **)&arg2) < 0) SWIG_fail;
+  }
+  {
+    TAKES("name", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("type", "int");
+    arg4 = (int32_t)sp_to_signed(swig_obj[3], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[4]) < 0) SWIG_fail;
+    unclaimed5 = swig_obj[4] == Py_None ? NULL : Py_NewRef(swig_obj[4]);
+    arg5 = unclaimed5 ? sp_call : NULL;
+    arg6 = (uintptr_t)unclaimed5;
+    arg7 = unclaimed5 ? sp_release : NULL;
+  }
+  result = six_dns_resolve(arg1,arg2,(char const *)arg3,arg4,arg5,arg6,arg7,arg8);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed5 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg8));
+  }
+  Py_XDECREF(keep3);
+  Py_XDECREF(unclaimed5);
+  return resultobj;
+fail:
+  Py_XDECREF(keep3);
+  Py_XDECREF(unclaimed5);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_resolver_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_resolver **arg2 = 0 ;
+  six_resolver *output2 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_resolver_new(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_resolver_set_servers(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_resolver *arg1 = 0 ;
+  char *arg2 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_resolver_set_servers", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("resolver", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("servers", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  result = six_resolver_set_servers(arg1,(char const *)arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_resolver_set_timeout(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_resolver *arg1 = 0 ;
+  uint64_t arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_resolver_set_timeout", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("resolver", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("timeout_ns", "int");
+    arg2 = (uint64_t)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_resolver_set_timeout(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
 SWIGINTERN PyObject *_wrap_six_emitter_new(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_emitter **arg1 = 0 ;
@@ -4576,805 +6522,6 @@ fail:
 }
 
 
-SWIGINTERN PyObject *_wrap_six_loop_new(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop **arg1 = 0 ;
-  six_loop *output1 ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  memset(&output1, 0, sizeof output1); arg1 = &output1;
-  (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_loop_new", 0, 0, 0)) SWIG_fail;
-  result = six_loop_new(arg1);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  {
-    GIVES("Object");
-    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg1));
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_run(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_loop_run(arg1);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_run_once(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 1 ;
-  int32_t result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_loop_run_once(arg1);
-  {
-    RETURNS("int");
-    resultobj = sp_checked(result);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_run_nowait(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 1 ;
-  int32_t result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_loop_run_nowait(arg1);
-  {
-    RETURNS("int");
-    resultobj = sp_checked(result);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_stop(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_loop_stop(arg1);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_take_error(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  six_error **arg2 = 0 ;
-  six_error *output2 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  memset(&output2, 0, sizeof output2); arg2 = &output2;
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_loop_take_error(arg1,arg2);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  {
-    GIVES("Object");
-    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_is_alive(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 1 ;
-  int32_t result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_loop_is_alive(arg1);
-  {
-    RETURNS("int");
-    resultobj = sp_checked(result);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_phase(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 1 ;
-  int32_t result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_loop_phase(arg1);
-  {
-    RETURNS("int");
-    resultobj = sp_checked(result);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_next_tick(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  six_callback arg2 = 0 ;
-  uintptr_t arg3 ;
-  six_release arg4 = 0 ;
-  PyObject *unclaimed2 = NULL ;
-  PyObject *swig_obj[2] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_next_tick", 2, 2, swig_obj)) SWIG_fail;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  {
-    TAKES("callback", "Callback | None");
-    if (sp_check_callback(swig_obj[1]) < 0) SWIG_fail;
-    unclaimed2 = swig_obj[1] == Py_None ? NULL : Py_NewRef(swig_obj[1]);
-    arg2 = unclaimed2 ? sp_call : NULL;
-    arg3 = (uintptr_t)unclaimed2;
-    arg4 = unclaimed2 ? sp_release : NULL;
-  }
-  result = six_next_tick(arg1,arg2,arg3,arg4);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  unclaimed2 = NULL;
-  Py_XDECREF(unclaimed2);
-  return resultobj;
-fail:
-  Py_XDECREF(unclaimed2);
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_post(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  six_callback arg2 = 0 ;
-  uintptr_t arg3 ;
-  six_release arg4 = 0 ;
-  PyObject *unclaimed2 = NULL ;
-  PyObject *swig_obj[2] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_loop_post", 2, 2, swig_obj)) SWIG_fail;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  {
-    TAKES("callback", "Callback | None");
-    if (sp_check_callback(swig_obj[1]) < 0) SWIG_fail;
-    unclaimed2 = swig_obj[1] == Py_None ? NULL : Py_NewRef(swig_obj[1]);
-    arg2 = unclaimed2 ? sp_call : NULL;
-    arg3 = (uintptr_t)unclaimed2;
-    arg4 = unclaimed2 ? sp_release : NULL;
-  }
-  result = six_loop_post(arg1,arg2,arg3,arg4);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  unclaimed2 = NULL;
-  Py_XDECREF(unclaimed2);
-  return resultobj;
-fail:
-  Py_XDECREF(unclaimed2);
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_hold(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_loop_hold(arg1);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_unhold(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_loop_unhold(arg1);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_fd(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 1 ;
-  int32_t result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_loop_fd(arg1);
-  {
-    RETURNS("int");
-    resultobj = sp_checked(result);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_timeout(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  int64_t *arg2 = 0 ;
-  int64_t output2 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  memset(&output2, 0, sizeof output2); arg2 = &output2;
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_loop_timeout(arg1,arg2);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  {
-    GIVES("int");
-    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromLongLong(*arg2));
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_set_poll_hooks(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  six_callback arg2 = 0 ;
-  six_callback arg3 = 0 ;
-  uintptr_t arg4 ;
-  six_release arg5 = 0 ;
-  PyObject *unclaimed3 = NULL ;
-  PyObject *swig_obj[3] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_loop_set_poll_hooks", 3, 3, swig_obj)) SWIG_fail;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  {
-    TAKES("before", "int");
-    arg2 = (six_callback)sp_to_unsigned(swig_obj[1], UINTPTR_MAX);
-    if (PyErr_Occurred()) SWIG_fail;
-  }
-  {
-    TAKES("after", "Callback | None");
-    if (sp_check_callback(swig_obj[2]) < 0) SWIG_fail;
-    unclaimed3 = swig_obj[2] == Py_None ? NULL : Py_NewRef(swig_obj[2]);
-    arg3 = unclaimed3 ? sp_call : NULL;
-    arg4 = (uintptr_t)unclaimed3;
-    arg5 = unclaimed3 ? sp_release : NULL;
-  }
-  result = six_loop_set_poll_hooks(arg1,arg2,arg3,arg4,arg5);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  unclaimed3 = NULL;
-  Py_XDECREF(unclaimed3);
-  return resultobj;
-fail:
-  Py_XDECREF(unclaimed3);
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_monitor_new(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  uint64_t arg2 ;
-  six_monitor **arg3 = 0 ;
-  six_monitor *output3 ;
-  PyObject *swig_obj[2] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  memset(&output3, 0, sizeof output3); arg3 = &output3;
-  (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_monitor_new", 2, 2, swig_obj)) SWIG_fail;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  {
-    TAKES("period_ns", "int");
-    arg2 = (uint64_t)sp_to_unsigned(swig_obj[1], UINT64_MAX);
-    if (PyErr_Occurred()) SWIG_fail;
-  }
-  result = six_monitor_new(arg1,arg2,arg3);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  {
-    GIVES("Object");
-    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg3));
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_monitor_get(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_monitor *arg1 = 0 ;
-  int32_t arg2 ;
-  PyObject *swig_obj[2] ;
-  int outputs = 1 ;
-  int64_t result;
-  
-  (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_monitor_get", 2, 2, swig_obj)) SWIG_fail;
-  {
-    TAKES("monitor", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  {
-    TAKES("figure", "int");
-    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
-    if (PyErr_Occurred()) SWIG_fail;
-  }
-  result = six_monitor_get(arg1,arg2);
-  {
-    RETURNS("int");
-    resultobj = sp_checked(result);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_monitor_lag(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_monitor *arg1 = 0 ;
-  double arg2 ;
-  PyObject *swig_obj[2] ;
-  int outputs = 1 ;
-  int64_t result;
-  
-  (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_monitor_lag", 2, 2, swig_obj)) SWIG_fail;
-  {
-    TAKES("monitor", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  {
-    TAKES("percentile", "float");
-    arg2 = (double)PyFloat_AsDouble(swig_obj[1]);
-    if (PyErr_Occurred()) SWIG_fail;
-  }
-  result = six_monitor_lag(arg1,arg2);
-  {
-    RETURNS("int");
-    resultobj = sp_checked(result);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_monitor_reset(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_monitor *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("monitor", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_monitor_reset(arg1);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_watchdog_new(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  six_callback arg2 = 0 ;
-  uintptr_t arg3 ;
-  six_release arg4 = 0 ;
-  six_watchdog **arg5 = 0 ;
-  PyObject *unclaimed2 = NULL ;
-  six_watchdog *output5 ;
-  PyObject *swig_obj[2] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  memset(&output5, 0, sizeof output5); arg5 = &output5;
-  (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_watchdog_new", 2, 2, swig_obj)) SWIG_fail;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  {
-    TAKES("report", "Callback | None");
-    if (sp_check_callback(swig_obj[1]) < 0) SWIG_fail;
-    unclaimed2 = swig_obj[1] == Py_None ? NULL : Py_NewRef(swig_obj[1]);
-    arg2 = unclaimed2 ? sp_call : NULL;
-    arg3 = (uintptr_t)unclaimed2;
-    arg4 = unclaimed2 ? sp_release : NULL;
-  }
-  result = six_watchdog_new(arg1,arg2,arg3,arg4,arg5);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  unclaimed2 = NULL;
-  {
-    GIVES("Object");
-    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg5));
-  }
-  Py_XDECREF(unclaimed2);
-  return resultobj;
-fail:
-  Py_XDECREF(unclaimed2);
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_watchdog_set(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_watchdog *arg1 = 0 ;
-  int32_t arg2 ;
-  uint64_t arg3 ;
-  PyObject *swig_obj[3] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_watchdog_set", 3, 3, swig_obj)) SWIG_fail;
-  {
-    TAKES("watchdog", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  {
-    TAKES("setting", "int");
-    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
-    if (PyErr_Occurred()) SWIG_fail;
-  }
-  {
-    TAKES("value", "int");
-    arg3 = (uint64_t)sp_to_unsigned(swig_obj[2], UINT64_MAX);
-    if (PyErr_Occurred()) SWIG_fail;
-  }
-  result = six_watchdog_set(arg1,arg2,arg3);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_watchdog_log_to(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_watchdog *arg1 = 0 ;
-  int32_t arg2 ;
-  char *arg3 = 0 ;
-  PyObject *keep3 = NULL ;
-  PyObject *swig_obj[3] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_watchdog_log_to", 3, 3, swig_obj)) SWIG_fail;
-  {
-    TAKES("watchdog", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  {
-    TAKES("fd", "int");
-    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
-    if (PyErr_Occurred()) SWIG_fail;
-  }
-  {
-    TAKES("prefix", "Text | None");
-    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
-  }
-  result = six_watchdog_log_to(arg1,arg2,(char const *)arg3);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  Py_XDECREF(keep3);
-  return resultobj;
-fail:
-  Py_XDECREF(keep3);
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_loop_serving(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  char *arg2 = 0 ;
-  size_t arg3 ;
-  char *arg4 = 0 ;
-  size_t arg5 ;
-  PyObject *keep2 = NULL ;
-  PyObject *keep4 = NULL ;
-  PyObject *swig_obj[3] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_loop_serving", 3, 3, swig_obj)) SWIG_fail;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  {
-    TAKES("kind", "Data | None");
-    if ((sp_to_data(swig_obj[1], &keep2, (void **)&arg2, &arg3)) < 0) SWIG_fail;
-  }
-  {
-    TAKES("name", "Data | None");
-    if ((sp_to_data(swig_obj[2], &keep4, (void **)&arg4, &arg5)) < 0) SWIG_fail;
-  }
-  result = six_loop_serving(arg1,(char const *)arg2,arg3,(char const *)arg4,arg5);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  Py_XDECREF(keep2);
-  Py_XDECREF(keep4);
-  return resultobj;
-fail:
-  Py_XDECREF(keep2);
-  Py_XDECREF(keep4);
-  return NULL;
-}
-
-
 SWIGINTERN PyObject *_wrap_six_stream_pair(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_loop *arg1 = 0 ;
@@ -5699,6 +6846,1539 @@ SWIGINTERN PyObject *_wrap_six_stream_address(PyObject *self, PyObject *args) {
   }
   return resultobj;
 fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_read_file(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  uint64_t arg3 ;
+  six_callback arg4 = 0 ;
+  uintptr_t arg5 ;
+  six_release arg6 = 0 ;
+  six_job *arg7 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *unclaimed4 = NULL ;
+  six_job output7 ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output7, 0, sizeof output7); arg7 = &output7;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_read_file", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("limit", "int");
+    arg3 = (uint64_t)sp_to_unsigned(swig_obj[2], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[3]) < 0) SWIG_fail;
+    unclaimed4 = swig_obj[3] == Py_None ? NULL : Py_NewRef(swig_obj[3]);
+    arg4 = unclaimed4 ? sp_call : NULL;
+    arg5 = (uintptr_t)unclaimed4;
+    arg6 = unclaimed4 ? sp_release : NULL;
+  }
+  result = six_fs_read_file(arg1,(char const *)arg2,arg3,arg4,arg5,arg6,arg7);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed4 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg7));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed4);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed4);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_write_file(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  bool arg5 ;
+  int32_t arg6 ;
+  uint32_t arg7 ;
+  six_callback arg8 = 0 ;
+  uintptr_t arg9 ;
+  six_release arg10 = 0 ;
+  six_job *arg11 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *unclaimed8 = NULL ;
+  six_job output11 ;
+  PyObject *swig_obj[7] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output11, 0, sizeof output11); arg11 = &output11;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_write_file", 7, 7, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[2], &keep3, (void **)&arg3, &arg4)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("lent", "bool");
+    arg5 = (bool)PyObject_IsTrue(swig_obj[3]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("how", "int");
+    arg6 = (int32_t)sp_to_signed(swig_obj[4], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("permissions", "int");
+    arg7 = (uint32_t)sp_to_unsigned(swig_obj[5], UINT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[6]) < 0) SWIG_fail;
+    unclaimed8 = swig_obj[6] == Py_None ? NULL : Py_NewRef(swig_obj[6]);
+    arg8 = unclaimed8 ? sp_call : NULL;
+    arg9 = (uintptr_t)unclaimed8;
+    arg10 = unclaimed8 ? sp_release : NULL;
+  }
+  result = six_fs_write_file(arg1,(char const *)arg2,(void const *)arg3,arg4,arg5,arg6,arg7,arg8,arg9,arg10,arg11);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed8 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg11));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(unclaimed8);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(unclaimed8);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_read_file_sync(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  char *arg1 = 0 ;
+  uint64_t arg2 ;
+  six_buffer **arg3 = 0 ;
+  six_error **arg4 = 0 ;
+  PyObject *keep1 = NULL ;
+  six_buffer *output3 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output3, 0, sizeof output3); arg3 = &output3;
+  arg4 = &detail;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_read_file_sync", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[0], &keep1, (const char **)&arg1)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("limit", "int");
+    arg2 = (uint64_t)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    Py_BEGIN_ALLOW_THREADS
+    result = six_fs_read_file_sync((char const *)arg1,arg2,arg3,arg4);
+    Py_END_ALLOW_THREADS
+  }
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("bytes");
+    resultobj = sp_add_output(resultobj, &outputs, sp_from_buffer(*arg3));
+  }
+  
+  Py_XDECREF(keep1);
+  return resultobj;
+fail:
+  Py_XDECREF(keep1);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_write_file_sync(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  char *arg1 = 0 ;
+  void *arg2 = 0 ;
+  size_t arg3 ;
+  int32_t arg4 ;
+  uint32_t arg5 ;
+  six_error **arg6 = 0 ;
+  PyObject *keep1 = NULL ;
+  PyObject *keep2 = NULL ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  arg6 = &detail;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_write_file_sync", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[0], &keep1, (const char **)&arg1)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[1], &keep2, (void **)&arg2, &arg3)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("how", "int");
+    arg4 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("permissions", "int");
+    arg5 = (uint32_t)sp_to_unsigned(swig_obj[3], UINT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    Py_BEGIN_ALLOW_THREADS
+    result = six_fs_write_file_sync((char const *)arg1,(void const *)arg2,arg3,arg4,arg5,arg6);
+    Py_END_ALLOW_THREADS
+  }
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  
+  Py_XDECREF(keep1);
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep1);
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_stat(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  bool arg3 ;
+  six_callback arg4 = 0 ;
+  uintptr_t arg5 ;
+  six_release arg6 = 0 ;
+  six_job *arg7 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *unclaimed4 = NULL ;
+  six_job output7 ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output7, 0, sizeof output7); arg7 = &output7;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_stat", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("follow", "bool");
+    arg3 = (bool)PyObject_IsTrue(swig_obj[2]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[3]) < 0) SWIG_fail;
+    unclaimed4 = swig_obj[3] == Py_None ? NULL : Py_NewRef(swig_obj[3]);
+    arg4 = unclaimed4 ? sp_call : NULL;
+    arg5 = (uintptr_t)unclaimed4;
+    arg6 = unclaimed4 ? sp_release : NULL;
+  }
+  result = six_fs_stat(arg1,(char const *)arg2,arg3,arg4,arg5,arg6,arg7);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed4 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg7));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed4);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed4);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_readdir(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  six_callback arg3 = 0 ;
+  uintptr_t arg4 ;
+  six_release arg5 = 0 ;
+  six_job *arg6 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *unclaimed3 = NULL ;
+  six_job output6 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output6, 0, sizeof output6); arg6 = &output6;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_readdir", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[2]) < 0) SWIG_fail;
+    unclaimed3 = swig_obj[2] == Py_None ? NULL : Py_NewRef(swig_obj[2]);
+    arg3 = unclaimed3 ? sp_call : NULL;
+    arg4 = (uintptr_t)unclaimed3;
+    arg5 = unclaimed3 ? sp_release : NULL;
+  }
+  result = six_fs_readdir(arg1,(char const *)arg2,arg3,arg4,arg5,arg6);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed3 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg6));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_mkdir(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  uint32_t arg3 ;
+  bool arg4 ;
+  six_callback arg5 = 0 ;
+  uintptr_t arg6 ;
+  six_release arg7 = 0 ;
+  six_job *arg8 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *unclaimed5 = NULL ;
+  six_job output8 ;
+  PyObject *swig_obj[5] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output8, 0, sizeof output8); arg8 = &output8;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_mkdir", 5, 5, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("permissions", "int");
+    arg3 = (uint32_t)sp_to_unsigned(swig_obj[2], UINT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("recursive", "bool");
+    arg4 = (bool)PyObject_IsTrue(swig_obj[3]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[4]) < 0) SWIG_fail;
+    unclaimed5 = swig_obj[4] == Py_None ? NULL : Py_NewRef(swig_obj[4]);
+    arg5 = unclaimed5 ? sp_call : NULL;
+    arg6 = (uintptr_t)unclaimed5;
+    arg7 = unclaimed5 ? sp_release : NULL;
+  }
+  result = six_fs_mkdir(arg1,(char const *)arg2,arg3,arg4,arg5,arg6,arg7,arg8);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed5 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg8));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed5);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed5);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_rename(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  char *arg3 = 0 ;
+  six_callback arg4 = 0 ;
+  uintptr_t arg5 ;
+  six_release arg6 = 0 ;
+  six_job *arg7 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *unclaimed4 = NULL ;
+  six_job output7 ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output7, 0, sizeof output7); arg7 = &output7;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_rename", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("target", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[3]) < 0) SWIG_fail;
+    unclaimed4 = swig_obj[3] == Py_None ? NULL : Py_NewRef(swig_obj[3]);
+    arg4 = unclaimed4 ? sp_call : NULL;
+    arg5 = (uintptr_t)unclaimed4;
+    arg6 = unclaimed4 ? sp_release : NULL;
+  }
+  result = six_fs_rename(arg1,(char const *)arg2,(char const *)arg3,arg4,arg5,arg6,arg7);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed4 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg7));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(unclaimed4);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(unclaimed4);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_remove(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  bool arg3 ;
+  six_callback arg4 = 0 ;
+  uintptr_t arg5 ;
+  six_release arg6 = 0 ;
+  six_job *arg7 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *unclaimed4 = NULL ;
+  six_job output7 ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output7, 0, sizeof output7); arg7 = &output7;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_remove", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("recursive", "bool");
+    arg3 = (bool)PyObject_IsTrue(swig_obj[2]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[3]) < 0) SWIG_fail;
+    unclaimed4 = swig_obj[3] == Py_None ? NULL : Py_NewRef(swig_obj[3]);
+    arg4 = unclaimed4 ? sp_call : NULL;
+    arg5 = (uintptr_t)unclaimed4;
+    arg6 = unclaimed4 ? sp_release : NULL;
+  }
+  result = six_fs_remove(arg1,(char const *)arg2,arg3,arg4,arg5,arg6,arg7);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed4 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg7));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed4);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed4);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_copy(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  char *arg3 = 0 ;
+  int32_t arg4 ;
+  six_callback arg5 = 0 ;
+  uintptr_t arg6 ;
+  six_release arg7 = 0 ;
+  six_job *arg8 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *unclaimed5 = NULL ;
+  six_job output8 ;
+  PyObject *swig_obj[5] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output8, 0, sizeof output8); arg8 = &output8;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_copy", 5, 5, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("target", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("how", "int");
+    arg4 = (int32_t)sp_to_signed(swig_obj[3], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[4]) < 0) SWIG_fail;
+    unclaimed5 = swig_obj[4] == Py_None ? NULL : Py_NewRef(swig_obj[4]);
+    arg5 = unclaimed5 ? sp_call : NULL;
+    arg6 = (uintptr_t)unclaimed5;
+    arg7 = unclaimed5 ? sp_release : NULL;
+  }
+  result = six_fs_copy(arg1,(char const *)arg2,(char const *)arg3,arg4,arg5,arg6,arg7,arg8);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed5 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg8));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(unclaimed5);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(unclaimed5);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_open(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  uint32_t arg3 ;
+  uint32_t arg4 ;
+  six_callback arg5 = 0 ;
+  uintptr_t arg6 ;
+  six_release arg7 = 0 ;
+  six_job *arg8 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *unclaimed5 = NULL ;
+  six_job output8 ;
+  PyObject *swig_obj[5] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output8, 0, sizeof output8); arg8 = &output8;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_open", 5, 5, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("flags", "int");
+    arg3 = (uint32_t)sp_to_unsigned(swig_obj[2], UINT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("permissions", "int");
+    arg4 = (uint32_t)sp_to_unsigned(swig_obj[3], UINT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[4]) < 0) SWIG_fail;
+    unclaimed5 = swig_obj[4] == Py_None ? NULL : Py_NewRef(swig_obj[4]);
+    arg5 = unclaimed5 ? sp_call : NULL;
+    arg6 = (uintptr_t)unclaimed5;
+    arg7 = unclaimed5 ? sp_release : NULL;
+  }
+  result = six_fs_open(arg1,(char const *)arg2,arg3,arg4,arg5,arg6,arg7,arg8);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed5 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg8));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed5);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed5);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_file_read(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_file *arg1 = 0 ;
+  uint64_t arg2 ;
+  int64_t arg3 ;
+  six_callback arg4 = 0 ;
+  uintptr_t arg5 ;
+  six_release arg6 = 0 ;
+  six_job *arg7 = 0 ;
+  PyObject *unclaimed4 = NULL ;
+  six_job output7 ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output7, 0, sizeof output7); arg7 = &output7;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_file_read", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("file", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("size", "int");
+    arg2 = (uint64_t)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("offset", "int");
+    arg3 = (int64_t)sp_to_signed(swig_obj[2], INT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[3]) < 0) SWIG_fail;
+    unclaimed4 = swig_obj[3] == Py_None ? NULL : Py_NewRef(swig_obj[3]);
+    arg4 = unclaimed4 ? sp_call : NULL;
+    arg5 = (uintptr_t)unclaimed4;
+    arg6 = unclaimed4 ? sp_release : NULL;
+  }
+  result = six_file_read(arg1,arg2,arg3,arg4,arg5,arg6,arg7);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed4 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg7));
+  }
+  Py_XDECREF(unclaimed4);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed4);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_file_write(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_file *arg1 = 0 ;
+  void *arg2 = 0 ;
+  size_t arg3 ;
+  bool arg4 ;
+  int64_t arg5 ;
+  six_callback arg6 = 0 ;
+  uintptr_t arg7 ;
+  six_release arg8 = 0 ;
+  six_job *arg9 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *unclaimed6 = NULL ;
+  six_job output9 ;
+  PyObject *swig_obj[5] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output9, 0, sizeof output9); arg9 = &output9;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_file_write", 5, 5, swig_obj)) SWIG_fail;
+  {
+    TAKES("file", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[1], &keep2, (void **)&arg2, &arg3)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("lent", "bool");
+    arg4 = (bool)PyObject_IsTrue(swig_obj[2]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("offset", "int");
+    arg5 = (int64_t)sp_to_signed(swig_obj[3], INT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[4]) < 0) SWIG_fail;
+    unclaimed6 = swig_obj[4] == Py_None ? NULL : Py_NewRef(swig_obj[4]);
+    arg6 = unclaimed6 ? sp_call : NULL;
+    arg7 = (uintptr_t)unclaimed6;
+    arg8 = unclaimed6 ? sp_release : NULL;
+  }
+  result = six_file_write(arg1,(void const *)arg2,arg3,arg4,arg5,arg6,arg7,arg8,arg9);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed6 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg9));
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed6);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(unclaimed6);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_file_stat(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_file *arg1 = 0 ;
+  six_callback arg2 = 0 ;
+  uintptr_t arg3 ;
+  six_release arg4 = 0 ;
+  six_job *arg5 = 0 ;
+  PyObject *unclaimed2 = NULL ;
+  six_job output5 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output5, 0, sizeof output5); arg5 = &output5;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_file_stat", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("file", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[1]) < 0) SWIG_fail;
+    unclaimed2 = swig_obj[1] == Py_None ? NULL : Py_NewRef(swig_obj[1]);
+    arg2 = unclaimed2 ? sp_call : NULL;
+    arg3 = (uintptr_t)unclaimed2;
+    arg4 = unclaimed2 ? sp_release : NULL;
+  }
+  result = six_file_stat(arg1,arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed2 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg5));
+  }
+  Py_XDECREF(unclaimed2);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_file_truncate(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_file *arg1 = 0 ;
+  uint64_t arg2 ;
+  six_callback arg3 = 0 ;
+  uintptr_t arg4 ;
+  six_release arg5 = 0 ;
+  six_job *arg6 = 0 ;
+  PyObject *unclaimed3 = NULL ;
+  six_job output6 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output6, 0, sizeof output6); arg6 = &output6;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_file_truncate", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("file", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("size", "int");
+    arg2 = (uint64_t)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[2]) < 0) SWIG_fail;
+    unclaimed3 = swig_obj[2] == Py_None ? NULL : Py_NewRef(swig_obj[2]);
+    arg3 = unclaimed3 ? sp_call : NULL;
+    arg4 = (uintptr_t)unclaimed3;
+    arg5 = unclaimed3 ? sp_release : NULL;
+  }
+  result = six_file_truncate(arg1,arg2,arg3,arg4,arg5,arg6);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed3 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg6));
+  }
+  Py_XDECREF(unclaimed3);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_file_sync(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_file *arg1 = 0 ;
+  six_callback arg2 = 0 ;
+  uintptr_t arg3 ;
+  six_release arg4 = 0 ;
+  six_job *arg5 = 0 ;
+  PyObject *unclaimed2 = NULL ;
+  six_job output5 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output5, 0, sizeof output5); arg5 = &output5;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_file_sync", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("file", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[1]) < 0) SWIG_fail;
+    unclaimed2 = swig_obj[1] == Py_None ? NULL : Py_NewRef(swig_obj[1]);
+    arg2 = unclaimed2 ? sp_call : NULL;
+    arg3 = (uintptr_t)unclaimed2;
+    arg4 = unclaimed2 ? sp_release : NULL;
+  }
+  result = six_file_sync(arg1,arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed2 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg5));
+  }
+  Py_XDECREF(unclaimed2);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_file_close(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_file *arg1 = 0 ;
+  six_callback arg2 = 0 ;
+  uintptr_t arg3 ;
+  six_release arg4 = 0 ;
+  six_job *arg5 = 0 ;
+  PyObject *unclaimed2 = NULL ;
+  six_job output5 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output5, 0, sizeof output5); arg5 = &output5;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_file_close", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("file", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[1]) < 0) SWIG_fail;
+    unclaimed2 = swig_obj[1] == Py_None ? NULL : Py_NewRef(swig_obj[1]);
+    arg2 = unclaimed2 ? sp_call : NULL;
+    arg3 = (uintptr_t)unclaimed2;
+    arg4 = unclaimed2 ? sp_release : NULL;
+  }
+  result = six_file_close(arg1,arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed2 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg5));
+  }
+  Py_XDECREF(unclaimed2);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_read_stream(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  uint64_t arg3 ;
+  uint64_t arg4 ;
+  six_stream **arg5 = 0 ;
+  PyObject *keep2 = NULL ;
+  six_stream *output5 ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output5, 0, sizeof output5); arg5 = &output5;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_read_stream", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("start", "int");
+    arg3 = (uint64_t)sp_to_unsigned(swig_obj[2], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("length", "int");
+    arg4 = (uint64_t)sp_to_unsigned(swig_obj[3], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_fs_read_stream(arg1,(char const *)arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg5));
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_write_stream(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  int32_t arg3 ;
+  uint32_t arg4 ;
+  six_stream **arg5 = 0 ;
+  PyObject *keep2 = NULL ;
+  six_stream *output5 ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output5, 0, sizeof output5); arg5 = &output5;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_write_stream", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("how", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("permissions", "int");
+    arg4 = (uint32_t)sp_to_unsigned(swig_obj[3], UINT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_fs_write_stream(arg1,(char const *)arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg5));
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_fs_watch(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  bool arg3 ;
+  six_watch **arg4 = 0 ;
+  PyObject *keep2 = NULL ;
+  six_watch *output4 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output4, 0, sizeof output4); arg4 = &output4;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_fs_watch", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("path", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("recursive", "bool");
+    arg3 = (bool)PyObject_IsTrue(swig_obj[2]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_fs_watch(arg1,(char const *)arg2,arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg4));
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_monitor_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  uint64_t arg2 ;
+  six_monitor **arg3 = 0 ;
+  six_monitor *output3 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output3, 0, sizeof output3); arg3 = &output3;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_monitor_new", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("period_ns", "int");
+    arg2 = (uint64_t)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_monitor_new(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg3));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_monitor_get(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_monitor *arg1 = 0 ;
+  int32_t arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 1 ;
+  int64_t result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_monitor_get", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("monitor", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("figure", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_monitor_get(arg1,arg2);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_monitor_lag(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_monitor *arg1 = 0 ;
+  double arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 1 ;
+  int64_t result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_monitor_lag", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("monitor", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("percentile", "float");
+    arg2 = (double)PyFloat_AsDouble(swig_obj[1]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_monitor_lag(arg1,arg2);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_monitor_reset(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_monitor *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("monitor", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_monitor_reset(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_watchdog_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_callback arg2 = 0 ;
+  uintptr_t arg3 ;
+  six_release arg4 = 0 ;
+  six_watchdog **arg5 = 0 ;
+  PyObject *unclaimed2 = NULL ;
+  six_watchdog *output5 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output5, 0, sizeof output5); arg5 = &output5;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_watchdog_new", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("report", "Callback | None");
+    if (sp_check_callback(swig_obj[1]) < 0) SWIG_fail;
+    unclaimed2 = swig_obj[1] == Py_None ? NULL : Py_NewRef(swig_obj[1]);
+    arg2 = unclaimed2 ? sp_call : NULL;
+    arg3 = (uintptr_t)unclaimed2;
+    arg4 = unclaimed2 ? sp_release : NULL;
+  }
+  result = six_watchdog_new(arg1,arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed2 = NULL;
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg5));
+  }
+  Py_XDECREF(unclaimed2);
+  return resultobj;
+fail:
+  Py_XDECREF(unclaimed2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_watchdog_set(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_watchdog *arg1 = 0 ;
+  int32_t arg2 ;
+  uint64_t arg3 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_watchdog_set", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("watchdog", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("setting", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("value", "int");
+    arg3 = (uint64_t)sp_to_unsigned(swig_obj[2], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_watchdog_set(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_watchdog_log_to(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_watchdog *arg1 = 0 ;
+  int32_t arg2 ;
+  char *arg3 = 0 ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_watchdog_log_to", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("watchdog", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("fd", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("prefix", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  result = six_watchdog_log_to(arg1,arg2,(char const *)arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_loop_serving(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  char *arg2 = 0 ;
+  size_t arg3 ;
+  char *arg4 = 0 ;
+  size_t arg5 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep4 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_loop_serving", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("kind", "Data | None");
+    if ((sp_to_data(swig_obj[1], &keep2, (void **)&arg2, &arg3)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("name", "Data | None");
+    if ((sp_to_data(swig_obj[2], &keep4, (void **)&arg4, &arg5)) < 0) SWIG_fail;
+  }
+  result = six_loop_serving(arg1,(char const *)arg2,arg3,(char const *)arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep4);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep4);
   return NULL;
 }
 
@@ -8315,6 +10995,283 @@ fail:
 }
 
 
+SWIGINTERN PyObject *_wrap_six_zlib_compress(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  int32_t arg2 ;
+  int32_t arg3 ;
+  void *arg4 = 0 ;
+  size_t arg5 ;
+  bool arg6 ;
+  six_callback arg7 = 0 ;
+  uintptr_t arg8 ;
+  six_release arg9 = 0 ;
+  six_job *arg10 = 0 ;
+  PyObject *keep4 = NULL ;
+  PyObject *unclaimed7 = NULL ;
+  six_job output10 ;
+  PyObject *swig_obj[6] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output10, 0, sizeof output10); arg10 = &output10;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_zlib_compress", 6, 6, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("format", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("level", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[3], &keep4, (void **)&arg4, &arg5)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("lent", "bool");
+    arg6 = (bool)PyObject_IsTrue(swig_obj[4]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[5]) < 0) SWIG_fail;
+    unclaimed7 = swig_obj[5] == Py_None ? NULL : Py_NewRef(swig_obj[5]);
+    arg7 = unclaimed7 ? sp_call : NULL;
+    arg8 = (uintptr_t)unclaimed7;
+    arg9 = unclaimed7 ? sp_release : NULL;
+  }
+  result = six_zlib_compress(arg1,arg2,arg3,(void const *)arg4,arg5,arg6,arg7,arg8,arg9,arg10);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed7 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg10));
+  }
+  Py_XDECREF(keep4);
+  Py_XDECREF(unclaimed7);
+  return resultobj;
+fail:
+  Py_XDECREF(keep4);
+  Py_XDECREF(unclaimed7);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_zlib_decompress(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  int32_t arg2 ;
+  uint64_t arg3 ;
+  void *arg4 = 0 ;
+  size_t arg5 ;
+  bool arg6 ;
+  six_callback arg7 = 0 ;
+  uintptr_t arg8 ;
+  six_release arg9 = 0 ;
+  six_job *arg10 = 0 ;
+  PyObject *keep4 = NULL ;
+  PyObject *unclaimed7 = NULL ;
+  six_job output10 ;
+  PyObject *swig_obj[6] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output10, 0, sizeof output10); arg10 = &output10;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_zlib_decompress", 6, 6, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("format", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("limit", "int");
+    arg3 = (uint64_t)sp_to_unsigned(swig_obj[2], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[3], &keep4, (void **)&arg4, &arg5)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("lent", "bool");
+    arg6 = (bool)PyObject_IsTrue(swig_obj[4]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("done", "Callback | None");
+    if (sp_check_callback(swig_obj[5]) < 0) SWIG_fail;
+    unclaimed7 = swig_obj[5] == Py_None ? NULL : Py_NewRef(swig_obj[5]);
+    arg7 = unclaimed7 ? sp_call : NULL;
+    arg8 = (uintptr_t)unclaimed7;
+    arg9 = unclaimed7 ? sp_release : NULL;
+  }
+  result = six_zlib_decompress(arg1,arg2,arg3,(void const *)arg4,arg5,arg6,arg7,arg8,arg9,arg10);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  unclaimed7 = NULL;
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromUnsignedLongLong(*arg10));
+  }
+  Py_XDECREF(keep4);
+  Py_XDECREF(unclaimed7);
+  return resultobj;
+fail:
+  Py_XDECREF(keep4);
+  Py_XDECREF(unclaimed7);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_zlib_compress_stream(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  int32_t arg2 ;
+  int32_t arg3 ;
+  six_stream **arg4 = 0 ;
+  six_stream *output4 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output4, 0, sizeof output4); arg4 = &output4;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_zlib_compress_stream", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("format", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("level", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_zlib_compress_stream(arg1,arg2,arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg4));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_zlib_decompress_stream(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  int32_t arg2 ;
+  uint64_t arg3 ;
+  six_stream **arg4 = 0 ;
+  six_stream *output4 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output4, 0, sizeof output4); arg4 = &output4;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_zlib_decompress_stream", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("format", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("limit", "int");
+    arg3 = (uint64_t)sp_to_unsigned(swig_obj[2], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_zlib_decompress_stream(arg1,arg2,arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg4));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_zlib_flush(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_zlib_flush(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
 static PyMethodDef SwigMethods[] = {
 	 { "six_version", _wrap_six_version, METH_NOARGS, NULL},
 	 { "six_now", _wrap_six_now, METH_NOARGS, NULL},
@@ -8330,20 +11287,6 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_buffer_new", _wrap_six_buffer_new, METH_O, NULL},
 	 { "six_buffer_data", _wrap_six_buffer_data, METH_O, NULL},
 	 { "six_buffer_size", _wrap_six_buffer_size, METH_O, NULL},
-	 { "six_emitter_new", _wrap_six_emitter_new, METH_NOARGS, NULL},
-	 { "six_emitter_add", _wrap_six_emitter_add, METH_VARARGS, NULL},
-	 { "six_on", _wrap_six_on, METH_VARARGS, NULL},
-	 { "six_off", _wrap_six_off, METH_VARARGS, NULL},
-	 { "six_emitter_remove", _wrap_six_emitter_remove, METH_VARARGS, NULL},
-	 { "six_emitter_remove_all", _wrap_six_emitter_remove_all, METH_VARARGS, NULL},
-	 { "six_emit", _wrap_six_emit, METH_VARARGS, NULL},
-	 { "six_emitter_intern", _wrap_six_emitter_intern, METH_VARARGS, NULL},
-	 { "six_emit_interned", _wrap_six_emit_interned, METH_VARARGS, NULL},
-	 { "six_emitter_count", _wrap_six_emitter_count, METH_VARARGS, NULL},
-	 { "six_emitter_listeners", _wrap_six_emitter_listeners, METH_VARARGS, NULL},
-	 { "six_emitter_names", _wrap_six_emitter_names, METH_VARARGS, NULL},
-	 { "six_emitter_set_max_listeners", _wrap_six_emitter_set_max_listeners, METH_VARARGS, NULL},
-	 { "six_emitter_max_listeners", _wrap_six_emitter_max_listeners, METH_O, NULL},
 	 { "six_loop_new", _wrap_six_loop_new, METH_NOARGS, NULL},
 	 { "six_loop_run", _wrap_six_loop_run, METH_O, NULL},
 	 { "six_loop_run_once", _wrap_six_loop_run_once, METH_O, NULL},
@@ -8359,14 +11302,47 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_loop_fd", _wrap_six_loop_fd, METH_O, NULL},
 	 { "six_loop_timeout", _wrap_six_loop_timeout, METH_O, NULL},
 	 { "six_loop_set_poll_hooks", _wrap_six_loop_set_poll_hooks, METH_VARARGS, NULL},
-	 { "six_monitor_new", _wrap_six_monitor_new, METH_VARARGS, NULL},
-	 { "six_monitor_get", _wrap_six_monitor_get, METH_VARARGS, NULL},
-	 { "six_monitor_lag", _wrap_six_monitor_lag, METH_VARARGS, NULL},
-	 { "six_monitor_reset", _wrap_six_monitor_reset, METH_O, NULL},
-	 { "six_watchdog_new", _wrap_six_watchdog_new, METH_VARARGS, NULL},
-	 { "six_watchdog_set", _wrap_six_watchdog_set, METH_VARARGS, NULL},
-	 { "six_watchdog_log_to", _wrap_six_watchdog_log_to, METH_VARARGS, NULL},
-	 { "six_loop_serving", _wrap_six_loop_serving, METH_VARARGS, NULL},
+	 { "six_job_cancel", _wrap_six_job_cancel, METH_VARARGS, NULL},
+	 { "six_pool_new", _wrap_six_pool_new, METH_NOARGS, NULL},
+	 { "six_pool_set", _wrap_six_pool_set, METH_VARARGS, NULL},
+	 { "six_pool_get", _wrap_six_pool_get, METH_VARARGS, NULL},
+	 { "six_pool_metric", _wrap_six_pool_metric, METH_VARARGS, NULL},
+	 { "six_loop_pool", _wrap_six_loop_pool, METH_O, NULL},
+	 { "six_loop_set_pool", _wrap_six_loop_set_pool, METH_VARARGS, NULL},
+	 { "six_pool_submit", _wrap_six_pool_submit, METH_VARARGS, NULL},
+	 { "six_work_is_cancelled", _wrap_six_work_is_cancelled, METH_O, NULL},
+	 { "six_crypto_hash", _wrap_six_crypto_hash, METH_VARARGS, NULL},
+	 { "six_crypto_hmac", _wrap_six_crypto_hmac, METH_VARARGS, NULL},
+	 { "six_hash_new", _wrap_six_hash_new, METH_O, NULL},
+	 { "six_hmac_new", _wrap_six_hmac_new, METH_VARARGS, NULL},
+	 { "six_hash_update", _wrap_six_hash_update, METH_VARARGS, NULL},
+	 { "six_hash_digest", _wrap_six_hash_digest, METH_O, NULL},
+	 { "six_crypto_pbkdf2", _wrap_six_crypto_pbkdf2, METH_VARARGS, NULL},
+	 { "six_crypto_scrypt", _wrap_six_crypto_scrypt, METH_VARARGS, NULL},
+	 { "six_crypto_hkdf", _wrap_six_crypto_hkdf, METH_VARARGS, NULL},
+	 { "six_crypto_random", _wrap_six_crypto_random, METH_VARARGS, NULL},
+	 { "six_crypto_encrypt", _wrap_six_crypto_encrypt, METH_VARARGS, NULL},
+	 { "six_crypto_decrypt", _wrap_six_crypto_decrypt, METH_VARARGS, NULL},
+	 { "six_crypto_equal", _wrap_six_crypto_equal, METH_VARARGS, NULL},
+	 { "six_dns_lookup", _wrap_six_dns_lookup, METH_VARARGS, NULL},
+	 { "six_dns_resolve", _wrap_six_dns_resolve, METH_VARARGS, NULL},
+	 { "six_resolver_new", _wrap_six_resolver_new, METH_O, NULL},
+	 { "six_resolver_set_servers", _wrap_six_resolver_set_servers, METH_VARARGS, NULL},
+	 { "six_resolver_set_timeout", _wrap_six_resolver_set_timeout, METH_VARARGS, NULL},
+	 { "six_emitter_new", _wrap_six_emitter_new, METH_NOARGS, NULL},
+	 { "six_emitter_add", _wrap_six_emitter_add, METH_VARARGS, NULL},
+	 { "six_on", _wrap_six_on, METH_VARARGS, NULL},
+	 { "six_off", _wrap_six_off, METH_VARARGS, NULL},
+	 { "six_emitter_remove", _wrap_six_emitter_remove, METH_VARARGS, NULL},
+	 { "six_emitter_remove_all", _wrap_six_emitter_remove_all, METH_VARARGS, NULL},
+	 { "six_emit", _wrap_six_emit, METH_VARARGS, NULL},
+	 { "six_emitter_intern", _wrap_six_emitter_intern, METH_VARARGS, NULL},
+	 { "six_emit_interned", _wrap_six_emit_interned, METH_VARARGS, NULL},
+	 { "six_emitter_count", _wrap_six_emitter_count, METH_VARARGS, NULL},
+	 { "six_emitter_listeners", _wrap_six_emitter_listeners, METH_VARARGS, NULL},
+	 { "six_emitter_names", _wrap_six_emitter_names, METH_VARARGS, NULL},
+	 { "six_emitter_set_max_listeners", _wrap_six_emitter_set_max_listeners, METH_VARARGS, NULL},
+	 { "six_emitter_max_listeners", _wrap_six_emitter_max_listeners, METH_O, NULL},
 	 { "six_stream_pair", _wrap_six_stream_pair, METH_O, NULL},
 	 { "six_stream_write", _wrap_six_stream_write, METH_VARARGS, NULL},
 	 { "six_stream_flush", _wrap_six_stream_flush, METH_O, NULL},
@@ -8377,6 +11353,34 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_stream_queued", _wrap_six_stream_queued, METH_O, NULL},
 	 { "six_stream_fd", _wrap_six_stream_fd, METH_O, NULL},
 	 { "six_stream_address", _wrap_six_stream_address, METH_VARARGS, NULL},
+	 { "six_fs_read_file", _wrap_six_fs_read_file, METH_VARARGS, NULL},
+	 { "six_fs_write_file", _wrap_six_fs_write_file, METH_VARARGS, NULL},
+	 { "six_fs_read_file_sync", _wrap_six_fs_read_file_sync, METH_VARARGS, NULL},
+	 { "six_fs_write_file_sync", _wrap_six_fs_write_file_sync, METH_VARARGS, NULL},
+	 { "six_fs_stat", _wrap_six_fs_stat, METH_VARARGS, NULL},
+	 { "six_fs_readdir", _wrap_six_fs_readdir, METH_VARARGS, NULL},
+	 { "six_fs_mkdir", _wrap_six_fs_mkdir, METH_VARARGS, NULL},
+	 { "six_fs_rename", _wrap_six_fs_rename, METH_VARARGS, NULL},
+	 { "six_fs_remove", _wrap_six_fs_remove, METH_VARARGS, NULL},
+	 { "six_fs_copy", _wrap_six_fs_copy, METH_VARARGS, NULL},
+	 { "six_fs_open", _wrap_six_fs_open, METH_VARARGS, NULL},
+	 { "six_file_read", _wrap_six_file_read, METH_VARARGS, NULL},
+	 { "six_file_write", _wrap_six_file_write, METH_VARARGS, NULL},
+	 { "six_file_stat", _wrap_six_file_stat, METH_VARARGS, NULL},
+	 { "six_file_truncate", _wrap_six_file_truncate, METH_VARARGS, NULL},
+	 { "six_file_sync", _wrap_six_file_sync, METH_VARARGS, NULL},
+	 { "six_file_close", _wrap_six_file_close, METH_VARARGS, NULL},
+	 { "six_fs_read_stream", _wrap_six_fs_read_stream, METH_VARARGS, NULL},
+	 { "six_fs_write_stream", _wrap_six_fs_write_stream, METH_VARARGS, NULL},
+	 { "six_fs_watch", _wrap_six_fs_watch, METH_VARARGS, NULL},
+	 { "six_monitor_new", _wrap_six_monitor_new, METH_VARARGS, NULL},
+	 { "six_monitor_get", _wrap_six_monitor_get, METH_VARARGS, NULL},
+	 { "six_monitor_lag", _wrap_six_monitor_lag, METH_VARARGS, NULL},
+	 { "six_monitor_reset", _wrap_six_monitor_reset, METH_O, NULL},
+	 { "six_watchdog_new", _wrap_six_watchdog_new, METH_VARARGS, NULL},
+	 { "six_watchdog_set", _wrap_six_watchdog_set, METH_VARARGS, NULL},
+	 { "six_watchdog_log_to", _wrap_six_watchdog_log_to, METH_VARARGS, NULL},
+	 { "six_loop_serving", _wrap_six_loop_serving, METH_VARARGS, NULL},
 	 { "six_connect", _wrap_six_connect, METH_VARARGS, NULL},
 	 { "six_connect_unix", _wrap_six_connect_unix, METH_VARARGS, NULL},
 	 { "six_stream_open", _wrap_six_stream_open, METH_VARARGS, NULL},
@@ -8441,6 +11445,11 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_watcher_new", _wrap_six_watcher_new, METH_VARARGS, NULL},
 	 { "six_watcher_set", _wrap_six_watcher_set, METH_VARARGS, NULL},
 	 { "six_signal_new", _wrap_six_signal_new, METH_VARARGS, NULL},
+	 { "six_zlib_compress", _wrap_six_zlib_compress, METH_VARARGS, NULL},
+	 { "six_zlib_decompress", _wrap_six_zlib_decompress, METH_VARARGS, NULL},
+	 { "six_zlib_compress_stream", _wrap_six_zlib_compress_stream, METH_VARARGS, NULL},
+	 { "six_zlib_decompress_stream", _wrap_six_zlib_decompress_stream, METH_VARARGS, NULL},
+	 { "six_zlib_flush", _wrap_six_zlib_flush, METH_O, NULL},
 	 { NULL, NULL, 0, NULL }
 };
 
@@ -8450,72 +11459,94 @@ static PyMethodDef SwigMethods[] = {
 static swig_type_info _swigt__p_char = {"_p_char", "char *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_f_uintptr_t__void = {"_p_f_uintptr_t__void", "six_release|void (*)(uintptr_t)", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_f_uintptr_t_p_q_const__struct_six_value_size_t__int32_t = {"_p_f_uintptr_t_p_q_const__struct_six_value_size_t__int32_t", "six_callback|int32_t (*)(uintptr_t,struct six_value const *,size_t)", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_f_uintptr_t_p_q_const__struct_six_work_context_p_int64_t__int32_t = {"_p_f_uintptr_t_p_q_const__struct_six_work_context_p_int64_t__int32_t", "six_work|int32_t (*)(uintptr_t,struct six_work_context const *,int64_t *)", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_int32_t = {"_p_int32_t", "six_status *|int32_t *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_int64_t = {"_p_int64_t", "int64_t *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_buffer = {"_p_p_six_buffer", "six_buffer **|struct six_buffer **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_emitter = {"_p_p_six_emitter", "six_emitter **|struct six_emitter **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_error = {"_p_p_six_error", "six_error **|struct six_error **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_hash = {"_p_p_six_hash", "six_hash **|struct six_hash **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_loop = {"_p_p_six_loop", "six_loop **|struct six_loop **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_monitor = {"_p_p_six_monitor", "six_monitor **|struct six_monitor **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_pipe = {"_p_p_six_pipe", "six_pipe **|struct six_pipe **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_pool = {"_p_p_six_pool", "six_pool **|struct six_pool **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_resolver = {"_p_p_six_resolver", "six_resolver **|struct six_resolver **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_server = {"_p_p_six_server", "six_server **|struct six_server **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_signal = {"_p_p_six_signal", "six_signal **|struct six_signal **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_stream = {"_p_p_six_stream", "six_stream **|struct six_stream **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_udp = {"_p_p_six_udp", "six_udp **|struct six_udp **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_watch = {"_p_p_six_watch", "six_watch **|struct six_watch **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_watchdog = {"_p_p_six_watchdog", "six_watchdog **|struct six_watchdog **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_watcher = {"_p_p_six_watcher", "six_watcher **|struct six_watcher **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_buffer = {"_p_six_buffer", "six_buffer *|struct six_buffer *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_emitter = {"_p_six_emitter", "six_emitter *|struct six_emitter *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_error = {"_p_six_error", "six_error *|struct six_error *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_file = {"_p_six_file", "six_file *|struct six_file *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_hash = {"_p_six_hash", "six_hash *|struct six_hash *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_header = {"_p_six_header", "six_header *|struct six_header *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_loop = {"_p_six_loop", "six_loop *|struct six_loop *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_monitor = {"_p_six_monitor", "six_monitor *|struct six_monitor *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_pipe = {"_p_six_pipe", "six_pipe *|struct six_pipe *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_pool = {"_p_six_pool", "six_pool *|struct six_pool *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_resolver = {"_p_six_resolver", "six_resolver *|struct six_resolver *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_server = {"_p_six_server", "six_server *|struct six_server *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_signal = {"_p_six_signal", "six_signal *|struct six_signal *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_slice = {"_p_six_slice", "six_slice *|struct six_slice *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_stream = {"_p_six_stream", "six_stream *|struct six_stream *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_udp = {"_p_six_udp", "six_udp *|struct six_udp *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_value = {"_p_six_value", "six_value *|struct six_value *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_watch = {"_p_six_watch", "six_watch *|struct six_watch *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_watchdog = {"_p_six_watchdog", "six_watchdog *|struct six_watchdog *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_watcher = {"_p_six_watcher", "six_watcher *|struct six_watcher *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_work_context = {"_p_six_work_context", "six_work_context *|struct six_work_context *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_uint32_t = {"_p_uint32_t", "uint32_t *", 0, 0, (void*)0, 0};
-static swig_type_info _swigt__p_uint64_t = {"_p_uint64_t", "six_exchange *|six_listener *|six_timer *|uint64_t *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_uint64_t = {"_p_uint64_t", "six_exchange *|six_job *|six_listener *|six_timer *|uint64_t *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_uintptr_t = {"_p_uintptr_t", "uintptr_t *", 0, 0, (void*)0, 0};
 
 static swig_type_info *swig_type_initial[] = {
   &_swigt__p_char,
   &_swigt__p_f_uintptr_t__void,
   &_swigt__p_f_uintptr_t_p_q_const__struct_six_value_size_t__int32_t,
+  &_swigt__p_f_uintptr_t_p_q_const__struct_six_work_context_p_int64_t__int32_t,
   &_swigt__p_int32_t,
   &_swigt__p_int64_t,
   &_swigt__p_p_six_buffer,
   &_swigt__p_p_six_emitter,
   &_swigt__p_p_six_error,
+  &_swigt__p_p_six_hash,
   &_swigt__p_p_six_loop,
   &_swigt__p_p_six_monitor,
   &_swigt__p_p_six_pipe,
+  &_swigt__p_p_six_pool,
+  &_swigt__p_p_six_resolver,
   &_swigt__p_p_six_server,
   &_swigt__p_p_six_signal,
   &_swigt__p_p_six_stream,
   &_swigt__p_p_six_udp,
+  &_swigt__p_p_six_watch,
   &_swigt__p_p_six_watchdog,
   &_swigt__p_p_six_watcher,
   &_swigt__p_six_buffer,
   &_swigt__p_six_emitter,
   &_swigt__p_six_error,
+  &_swigt__p_six_file,
+  &_swigt__p_six_hash,
   &_swigt__p_six_header,
   &_swigt__p_six_loop,
   &_swigt__p_six_monitor,
   &_swigt__p_six_pipe,
+  &_swigt__p_six_pool,
+  &_swigt__p_six_resolver,
   &_swigt__p_six_server,
   &_swigt__p_six_signal,
   &_swigt__p_six_slice,
   &_swigt__p_six_stream,
   &_swigt__p_six_udp,
   &_swigt__p_six_value,
+  &_swigt__p_six_watch,
   &_swigt__p_six_watchdog,
   &_swigt__p_six_watcher,
+  &_swigt__p_six_work_context,
   &_swigt__p_uint32_t,
   &_swigt__p_uint64_t,
   &_swigt__p_uintptr_t,
@@ -8524,35 +11555,46 @@ static swig_type_info *swig_type_initial[] = {
 static swig_cast_info _swigc__p_char[] = {  {&_swigt__p_char, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_f_uintptr_t__void[] = {  {&_swigt__p_f_uintptr_t__void, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_f_uintptr_t_p_q_const__struct_six_value_size_t__int32_t[] = {  {&_swigt__p_f_uintptr_t_p_q_const__struct_six_value_size_t__int32_t, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_f_uintptr_t_p_q_const__struct_six_work_context_p_int64_t__int32_t[] = {  {&_swigt__p_f_uintptr_t_p_q_const__struct_six_work_context_p_int64_t__int32_t, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_int32_t[] = {  {&_swigt__p_int32_t, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_int64_t[] = {  {&_swigt__p_int64_t, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_buffer[] = {  {&_swigt__p_p_six_buffer, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_emitter[] = {  {&_swigt__p_p_six_emitter, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_error[] = {  {&_swigt__p_p_six_error, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_hash[] = {  {&_swigt__p_p_six_hash, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_loop[] = {  {&_swigt__p_p_six_loop, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_monitor[] = {  {&_swigt__p_p_six_monitor, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_pipe[] = {  {&_swigt__p_p_six_pipe, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_pool[] = {  {&_swigt__p_p_six_pool, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_resolver[] = {  {&_swigt__p_p_six_resolver, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_server[] = {  {&_swigt__p_p_six_server, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_signal[] = {  {&_swigt__p_p_six_signal, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_stream[] = {  {&_swigt__p_p_six_stream, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_udp[] = {  {&_swigt__p_p_six_udp, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_watch[] = {  {&_swigt__p_p_six_watch, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_watchdog[] = {  {&_swigt__p_p_six_watchdog, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_watcher[] = {  {&_swigt__p_p_six_watcher, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_buffer[] = {  {&_swigt__p_six_buffer, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_emitter[] = {  {&_swigt__p_six_emitter, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_error[] = {  {&_swigt__p_six_error, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_file[] = {  {&_swigt__p_six_file, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_hash[] = {  {&_swigt__p_six_hash, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_header[] = {  {&_swigt__p_six_header, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_loop[] = {  {&_swigt__p_six_loop, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_monitor[] = {  {&_swigt__p_six_monitor, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_pipe[] = {  {&_swigt__p_six_pipe, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_pool[] = {  {&_swigt__p_six_pool, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_resolver[] = {  {&_swigt__p_six_resolver, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_server[] = {  {&_swigt__p_six_server, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_signal[] = {  {&_swigt__p_six_signal, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_slice[] = {  {&_swigt__p_six_slice, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_stream[] = {  {&_swigt__p_six_stream, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_udp[] = {  {&_swigt__p_six_udp, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_value[] = {  {&_swigt__p_six_value, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_watch[] = {  {&_swigt__p_six_watch, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_watchdog[] = {  {&_swigt__p_six_watchdog, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_watcher[] = {  {&_swigt__p_six_watcher, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_work_context[] = {  {&_swigt__p_six_work_context, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_uint32_t[] = {  {&_swigt__p_uint32_t, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_uint64_t[] = {  {&_swigt__p_uint64_t, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_uintptr_t[] = {  {&_swigt__p_uintptr_t, 0, 0, 0},{0, 0, 0, 0}};
@@ -8561,35 +11603,46 @@ static swig_cast_info *swig_cast_initial[] = {
   _swigc__p_char,
   _swigc__p_f_uintptr_t__void,
   _swigc__p_f_uintptr_t_p_q_const__struct_six_value_size_t__int32_t,
+  _swigc__p_f_uintptr_t_p_q_const__struct_six_work_context_p_int64_t__int32_t,
   _swigc__p_int32_t,
   _swigc__p_int64_t,
   _swigc__p_p_six_buffer,
   _swigc__p_p_six_emitter,
   _swigc__p_p_six_error,
+  _swigc__p_p_six_hash,
   _swigc__p_p_six_loop,
   _swigc__p_p_six_monitor,
   _swigc__p_p_six_pipe,
+  _swigc__p_p_six_pool,
+  _swigc__p_p_six_resolver,
   _swigc__p_p_six_server,
   _swigc__p_p_six_signal,
   _swigc__p_p_six_stream,
   _swigc__p_p_six_udp,
+  _swigc__p_p_six_watch,
   _swigc__p_p_six_watchdog,
   _swigc__p_p_six_watcher,
   _swigc__p_six_buffer,
   _swigc__p_six_emitter,
   _swigc__p_six_error,
+  _swigc__p_six_file,
+  _swigc__p_six_hash,
   _swigc__p_six_header,
   _swigc__p_six_loop,
   _swigc__p_six_monitor,
   _swigc__p_six_pipe,
+  _swigc__p_six_pool,
+  _swigc__p_six_resolver,
   _swigc__p_six_server,
   _swigc__p_six_signal,
   _swigc__p_six_slice,
   _swigc__p_six_stream,
   _swigc__p_six_udp,
   _swigc__p_six_value,
+  _swigc__p_six_watch,
   _swigc__p_six_watchdog,
   _swigc__p_six_watcher,
+  _swigc__p_six_work_context,
   _swigc__p_uint32_t,
   _swigc__p_uint64_t,
   _swigc__p_uintptr_t,
@@ -9337,8 +12390,6 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_ID",SWIG_From_int((int)(SIX_ID)));
   SWIG_Python_SetConstant(d, "SIX_OBJECT",SWIG_From_int((int)(SIX_OBJECT)));
   SWIG_Python_SetConstant(d, "SIX_HOST",SWIG_From_int((int)(SIX_HOST)));
-  SWIG_Python_SetConstant(d, "SIX_ONCE",SWIG_From_int((int)(SIX_ONCE)));
-  SWIG_Python_SetConstant(d, "SIX_PREPEND",SWIG_From_int((int)(SIX_PREPEND)));
   SWIG_Python_SetConstant(d, "SIX_PHASE_NONE",SWIG_From_int((int)(SIX_PHASE_NONE)));
   SWIG_Python_SetConstant(d, "SIX_PHASE_TIMERS",SWIG_From_int((int)(SIX_PHASE_TIMERS)));
   SWIG_Python_SetConstant(d, "SIX_PHASE_PENDING",SWIG_From_int((int)(SIX_PHASE_PENDING)));
@@ -9346,6 +12397,63 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_PHASE_POLL",SWIG_From_int((int)(SIX_PHASE_POLL)));
   SWIG_Python_SetConstant(d, "SIX_PHASE_CHECK",SWIG_From_int((int)(SIX_PHASE_CHECK)));
   SWIG_Python_SetConstant(d, "SIX_PHASE_CLOSE",SWIG_From_int((int)(SIX_PHASE_CLOSE)));
+  SWIG_Python_SetConstant(d, "SIX_LANE_FILE",SWIG_From_int((int)(SIX_LANE_FILE)));
+  SWIG_Python_SetConstant(d, "SIX_LANE_CPU",SWIG_From_int((int)(SIX_LANE_CPU)));
+  SWIG_Python_SetConstant(d, "SIX_LANE_LOOKUP",SWIG_From_int((int)(SIX_LANE_LOOKUP)));
+  SWIG_Python_SetConstant(d, "SIX_LANE_USER",SWIG_From_int((int)(SIX_LANE_USER)));
+  SWIG_Python_SetConstant(d, "SIX_LANE_ALL",SWIG_From_int((int)(SIX_LANE_ALL)));
+  SWIG_Python_SetConstant(d, "SIX_POOL_SIZE",SWIG_From_int((int)(SIX_POOL_SIZE)));
+  SWIG_Python_SetConstant(d, "SIX_POOL_MAX_QUEUED",SWIG_From_int((int)(SIX_POOL_MAX_QUEUED)));
+  SWIG_Python_SetConstant(d, "SIX_POOL_QUEUED",SWIG_From_int((int)(SIX_POOL_QUEUED)));
+  SWIG_Python_SetConstant(d, "SIX_POOL_RUNNING",SWIG_From_int((int)(SIX_POOL_RUNNING)));
+  SWIG_Python_SetConstant(d, "SIX_POOL_COMPLETED",SWIG_From_int((int)(SIX_POOL_COMPLETED)));
+  SWIG_Python_SetConstant(d, "SIX_POOL_REFUSED",SWIG_From_int((int)(SIX_POOL_REFUSED)));
+  SWIG_Python_SetConstant(d, "SIX_POOL_TOTAL_WAIT",SWIG_From_int((int)(SIX_POOL_TOTAL_WAIT)));
+  SWIG_Python_SetConstant(d, "SIX_POOL_LONGEST_WAIT",SWIG_From_int((int)(SIX_POOL_LONGEST_WAIT)));
+  SWIG_Python_SetConstant(d, "SIX_POOL_THREADS",SWIG_From_int((int)(SIX_POOL_THREADS)));
+  SWIG_Python_SetConstant(d, "SIX_DIGEST_SIZE",SWIG_From_int((int)(SIX_DIGEST_SIZE)));
+  SWIG_Python_SetConstant(d, "SIX_DNS_A",SWIG_From_int((int)(SIX_DNS_A)));
+  SWIG_Python_SetConstant(d, "SIX_DNS_NS",SWIG_From_int((int)(SIX_DNS_NS)));
+  SWIG_Python_SetConstant(d, "SIX_DNS_CNAME",SWIG_From_int((int)(SIX_DNS_CNAME)));
+  SWIG_Python_SetConstant(d, "SIX_DNS_PTR",SWIG_From_int((int)(SIX_DNS_PTR)));
+  SWIG_Python_SetConstant(d, "SIX_DNS_MX",SWIG_From_int((int)(SIX_DNS_MX)));
+  SWIG_Python_SetConstant(d, "SIX_DNS_TXT",SWIG_From_int((int)(SIX_DNS_TXT)));
+  SWIG_Python_SetConstant(d, "SIX_DNS_AAAA",SWIG_From_int((int)(SIX_DNS_AAAA)));
+  SWIG_Python_SetConstant(d, "SIX_DNS_SRV",SWIG_From_int((int)(SIX_DNS_SRV)));
+  SWIG_Python_SetConstant(d, "SIX_ONCE",SWIG_From_int((int)(SIX_ONCE)));
+  SWIG_Python_SetConstant(d, "SIX_PREPEND",SWIG_From_int((int)(SIX_PREPEND)));
+  SWIG_Python_SetConstant(d, "SIX_LOCAL",SWIG_From_int((int)(SIX_LOCAL)));
+  SWIG_Python_SetConstant(d, "SIX_REMOTE",SWIG_From_int((int)(SIX_REMOTE)));
+  SWIG_Python_SetConstant(d, "SIX_ADDRESS_SIZE",SWIG_From_int((int)(SIX_ADDRESS_SIZE)));
+  SWIG_Python_SetConstant(d, "SIX_WRITE_TRUNCATE",SWIG_From_int((int)(SIX_WRITE_TRUNCATE)));
+  SWIG_Python_SetConstant(d, "SIX_WRITE_APPEND",SWIG_From_int((int)(SIX_WRITE_APPEND)));
+  SWIG_Python_SetConstant(d, "SIX_WRITE_EXCLUSIVE",SWIG_From_int((int)(SIX_WRITE_EXCLUSIVE)));
+  SWIG_Python_SetConstant(d, "SIX_WRITE_ATOMIC",SWIG_From_int((int)(SIX_WRITE_ATOMIC)));
+  SWIG_Python_SetConstant(d, "SIX_TYPE_OTHER",SWIG_From_int((int)(SIX_TYPE_OTHER)));
+  SWIG_Python_SetConstant(d, "SIX_TYPE_FILE",SWIG_From_int((int)(SIX_TYPE_FILE)));
+  SWIG_Python_SetConstant(d, "SIX_TYPE_DIRECTORY",SWIG_From_int((int)(SIX_TYPE_DIRECTORY)));
+  SWIG_Python_SetConstant(d, "SIX_TYPE_LINK",SWIG_From_int((int)(SIX_TYPE_LINK)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_TYPE",SWIG_From_int((int)(SIX_STAT_TYPE)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_MODE",SWIG_From_int((int)(SIX_STAT_MODE)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_SIZE",SWIG_From_int((int)(SIX_STAT_SIZE)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_ACCESSED",SWIG_From_int((int)(SIX_STAT_ACCESSED)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_MODIFIED",SWIG_From_int((int)(SIX_STAT_MODIFIED)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_CHANGED",SWIG_From_int((int)(SIX_STAT_CHANGED)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_USER",SWIG_From_int((int)(SIX_STAT_USER)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_GROUP",SWIG_From_int((int)(SIX_STAT_GROUP)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_LINKS",SWIG_From_int((int)(SIX_STAT_LINKS)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_INODE",SWIG_From_int((int)(SIX_STAT_INODE)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_DEVICE",SWIG_From_int((int)(SIX_STAT_DEVICE)));
+  SWIG_Python_SetConstant(d, "SIX_OPEN_READ",SWIG_From_int((int)(SIX_OPEN_READ)));
+  SWIG_Python_SetConstant(d, "SIX_OPEN_WRITE",SWIG_From_int((int)(SIX_OPEN_WRITE)));
+  SWIG_Python_SetConstant(d, "SIX_OPEN_CREATE",SWIG_From_int((int)(SIX_OPEN_CREATE)));
+  SWIG_Python_SetConstant(d, "SIX_OPEN_TRUNCATE",SWIG_From_int((int)(SIX_OPEN_TRUNCATE)));
+  SWIG_Python_SetConstant(d, "SIX_OPEN_APPEND",SWIG_From_int((int)(SIX_OPEN_APPEND)));
+  SWIG_Python_SetConstant(d, "SIX_OPEN_EXCLUSIVE",SWIG_From_int((int)(SIX_OPEN_EXCLUSIVE)));
+  SWIG_Python_SetConstant(d, "SIX_CHANGE_CREATED",SWIG_From_int((int)(SIX_CHANGE_CREATED)));
+  SWIG_Python_SetConstant(d, "SIX_CHANGE_MODIFIED",SWIG_From_int((int)(SIX_CHANGE_MODIFIED)));
+  SWIG_Python_SetConstant(d, "SIX_CHANGE_REMOVED",SWIG_From_int((int)(SIX_CHANGE_REMOVED)));
+  SWIG_Python_SetConstant(d, "SIX_CHANGE_OVERFLOW",SWIG_From_int((int)(SIX_CHANGE_OVERFLOW)));
   SWIG_Python_SetConstant(d, "SIX_MONITOR_SAMPLES",SWIG_From_int((int)(SIX_MONITOR_SAMPLES)));
   SWIG_Python_SetConstant(d, "SIX_MONITOR_LAG_MIN_NS",SWIG_From_int((int)(SIX_MONITOR_LAG_MIN_NS)));
   SWIG_Python_SetConstant(d, "SIX_MONITOR_LAG_MAX_NS",SWIG_From_int((int)(SIX_MONITOR_LAG_MAX_NS)));
@@ -9355,9 +12463,6 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_WATCHDOG_THRESHOLD_NS",SWIG_From_int((int)(SIX_WATCHDOG_THRESHOLD_NS)));
   SWIG_Python_SetConstant(d, "SIX_WATCHDOG_QUIET_NS",SWIG_From_int((int)(SIX_WATCHDOG_QUIET_NS)));
   SWIG_Python_SetConstant(d, "SIX_WATCHDOG_SIGNAL",SWIG_From_int((int)(SIX_WATCHDOG_SIGNAL)));
-  SWIG_Python_SetConstant(d, "SIX_LOCAL",SWIG_From_int((int)(SIX_LOCAL)));
-  SWIG_Python_SetConstant(d, "SIX_REMOTE",SWIG_From_int((int)(SIX_REMOTE)));
-  SWIG_Python_SetConstant(d, "SIX_ADDRESS_SIZE",SWIG_From_int((int)(SIX_ADDRESS_SIZE)));
   SWIG_Python_SetConstant(d, "SIX_SERVER_BACKLOG",SWIG_From_int((int)(SIX_SERVER_BACKLOG)));
   SWIG_Python_SetConstant(d, "SIX_SERVER_MAX_CONNECTIONS",SWIG_From_int((int)(SIX_SERVER_MAX_CONNECTIONS)));
   SWIG_Python_SetConstant(d, "SIX_REQUEST_EXCHANGE",SWIG_From_int((int)(SIX_REQUEST_EXCHANGE)));
@@ -9393,6 +12498,9 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_UDP_SEND_BUFFER",SWIG_From_int((int)(SIX_UDP_SEND_BUFFER)));
   SWIG_Python_SetConstant(d, "SIX_READABLE",SWIG_From_int((int)(SIX_READABLE)));
   SWIG_Python_SetConstant(d, "SIX_WRITABLE",SWIG_From_int((int)(SIX_WRITABLE)));
+  SWIG_Python_SetConstant(d, "SIX_ZLIB_GZIP",SWIG_From_int((int)(SIX_ZLIB_GZIP)));
+  SWIG_Python_SetConstant(d, "SIX_ZLIB_DEFLATE",SWIG_From_int((int)(SIX_ZLIB_DEFLATE)));
+  SWIG_Python_SetConstant(d, "SIX_ZLIB_RAW",SWIG_From_int((int)(SIX_ZLIB_RAW)));
   return 0;
 }
 
