@@ -32,6 +32,10 @@ SIX_API six_status six_stream_open(six_loop *loop, int32_t fd, six_stream **out)
  * - "stopping", when six_server_stop takes effect.
  * - "timeout" (connections: integer), if the stop's deadline cuts connections.
  * - "close".
+ *
+ * In a cluster's worker the primary opens each address, and all workers that ask for it share it,
+ * port 0 too. The server is stopped when the worker is withdrawn. A socket that systemd opened for
+ * the address is used in the place of a new one.
  */
 typedef struct six_server six_server;
 
@@ -40,7 +44,9 @@ enum {
     /** Connections that wait in the kernel, for later calls to listen: 4,096. */
     SIX_SERVER_BACKLOG = 1,
     /** Open connections past which new ones wait: 7/8 of the descriptor limit. */
-    SIX_SERVER_MAX_CONNECTIONS = 2
+    SIX_SERVER_MAX_CONNECTIONS = 2,
+    /** Whether later calls to listen bypass the primary, in a cluster's worker: 0. */
+    SIX_SERVER_EXCLUSIVE = 3
 };
 
 /** Makes a server that does not listen yet. */

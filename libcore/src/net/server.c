@@ -1,6 +1,7 @@
 /* A server's connections, settings and stop. */
 #include "net/server.h"
 
+#include "net/listener.h"
 #include "net/socket.h"
 
 #include <stdlib.h>
@@ -8,8 +9,9 @@
 
 enum { DEFAULT_BACKLOG = 4096 };
 
-static void close_if_drained(six_server *server) {
-    if (server->stopping && !server->connection_count && !sx_linked(&server->begin_stop.link)) {
+void sx_server_close_if_drained(six_server *server) {
+    if (server->stopping && !server->connection_count && !server->lent &&
+        !sx_linked(&server->begin_stop.link)) {
         sx_handle_close(&server->handle);
     }
 }
@@ -22,7 +24,7 @@ static void connection_closed(sx_stream_owner *owner) {
     if (server->connection_count-- >= server->max_connections) {
         sx_listeners_update(server);
     }
-    close_if_drained(server);
+    sx_server_close_if_drained(server);
     sx_handle_unhold(&server->handle);
 }
 
@@ -43,7 +45,7 @@ static void announce_arrivals(sx_task *task) {
     }
 }
 
-static six_status serve(six_server *server, six_stream *stream) {
+static six_status serve(six_server *server, six_stream *stream, uint32_t origin) {
     const sx_protocol *protocol = server->protocol;
     sx_connection *connection =
         calloc(1, protocol ? protocol->connection_size : sizeof *connection);
@@ -53,7 +55,11 @@ static six_status serve(six_server *server, six_stream *stream) {
     connection->owner.closed = connection_closed;
     connection->server = server;
     connection->stream = stream;
+    connection->origin = origin;
     stream->owner = &connection->owner;
+    if (server->accepted++ == 0 && server->broker) {
+        server->broker->serving(server);
+    }
     /* So a server's "close" comes after those of its connections. */
     sx_handle_hold(&server->handle);
     if (++server->connection_count >= server->max_connections) {
@@ -72,13 +78,13 @@ static six_status serve(six_server *server, six_stream *stream) {
     return SIX_OK;
 }
 
-six_status sx_server_take(six_server *server, int fd) {
+six_status sx_server_take_from(six_server *server, int fd, uint32_t origin) {
     sx_socket_stream *socket = sx_socket_stream_new(sx_loop_of(server), fd, true);
     if (!socket) {
         return SIX_ENOMEM;
     }
     bool open = sx_is_open(server) && sx_is_open(sx_loop_of(server));
-    six_status status = open ? serve(server, &socket->stream) : SIX_ECLOSED;
+    six_status status = open ? serve(server, &socket->stream, origin) : SIX_ECLOSED;
     if (status < 0) {
         sx_handle_close(&socket->stream.handle);
     }
@@ -94,7 +100,7 @@ six_status six_server_adopt(six_server *server, six_stream *stream) {
         stream->write_state != SX_WRITE_OPEN) {
         return SIX_ECLOSED;
     }
-    return stream->owner || stream->consumer ? SIX_EBUSY : serve(server, stream);
+    return stream->owner || stream->consumer ? SIX_EBUSY : serve(server, stream, 0);
 }
 
 void sx_server_stop_now(sx_object *object) {
@@ -107,6 +113,9 @@ void sx_server_stop_now(sx_object *object) {
     for (sx_link *link = server->connections.next; link != &server->connections;
          link = link->next) {
         sx_handle_close(&SX_CONTAINER(link, sx_connection, link)->stream->handle);
+    }
+    if (server->broker) {
+        server->broker->closed(server);
     }
 }
 
@@ -122,7 +131,7 @@ static void on_stop_deadline(sx_timer *timer) {
 static void begin_stop(sx_task *task) {
     six_server *server = SX_CONTAINER(task, six_server, begin_stop);
     sx_handle_emit(&server->handle, SX_SERVER_STOPPING, NULL, 0);
-    close_if_drained(server);
+    sx_server_close_if_drained(server);
 }
 
 six_status six_server_stop(six_server *server, uint64_t grace_ns) {
@@ -168,6 +177,7 @@ void *sx_server_new(six_loop *loop, const sx_class *class, const sx_protocol *pr
         sx_link_init(&server->listeners);
         sx_link_init(&server->connections);
         sx_link_init(&server->arrivals);
+        sx_link_init(&server->enrolment);
         sx_task_init(&server->announce, announce_arrivals);
         sx_task_init(&server->begin_stop, begin_stop);
         six_object_retain(server);
@@ -186,6 +196,10 @@ six_status six_server_new(six_loop *loop, six_server **out) {
 
 six_status six_server_set(six_server *server, int32_t setting, uint64_t value) {
     SX_ENTER(server, &sx_server_class);
+    if (setting == SIX_SERVER_EXCLUSIVE) {
+        server->exclusive = value != 0;
+        return SIX_OK;
+    }
     if (setting != SIX_SERVER_BACKLOG && setting != SIX_SERVER_MAX_CONNECTIONS) {
         return server->protocol ? server->protocol->set(server, setting, value) : SIX_EINVAL;
     }

@@ -25,6 +25,8 @@ typedef struct {
     sx_link link;
     six_server *server;
     six_stream *stream;
+    /* The primary's number for the address that it came in on, or 0. */
+    uint32_t origin;
 } sx_connection;
 
 typedef struct {
@@ -50,6 +52,14 @@ struct six_server {
     size_t max_connections;
     int backlog;
     bool stopping;
+    bool exclusive;
+    /* Connections that it has ever served. */
+    uint64_t accepted;
+    /* In a cluster's worker: its broker, and its place among the broker's servers. */
+    const struct sx_broker *broker;
+    sx_link enrolment;
+    /* Connections on their way to another worker, which a stop waits for. */
+    size_t lent;
     sx_task begin_stop;
     sx_timer stop_deadline;
 };
@@ -62,7 +72,8 @@ void *sx_server_new(six_loop *loop, const sx_class *class, const sx_protocol *pr
                     size_t size);
 void sx_server_stop_now(sx_object *object);
 /* Serves an accepted, non-blocking socket, which it takes over even if it fails. */
-six_status sx_server_take(six_server *server, int fd);
+six_status sx_server_take_from(six_server *server, int fd, uint32_t origin);
+void sx_server_close_if_drained(six_server *server);
 
 static inline bool sx_server_has_room(const six_server *server) {
     return server->connection_count < server->max_connections;

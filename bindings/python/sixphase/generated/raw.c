@@ -3215,47 +3215,59 @@ SWIG_Python_NonDynamicSetAttr(PyObject *obj, PyObject *name, PyObject *value) {
 #define SWIGTYPE_p_int32_t swig_types[4]
 #define SWIGTYPE_p_int64_t swig_types[5]
 #define SWIGTYPE_p_p_six_buffer swig_types[6]
-#define SWIGTYPE_p_p_six_emitter swig_types[7]
-#define SWIGTYPE_p_p_six_error swig_types[8]
-#define SWIGTYPE_p_p_six_hash swig_types[9]
-#define SWIGTYPE_p_p_six_loop swig_types[10]
-#define SWIGTYPE_p_p_six_monitor swig_types[11]
-#define SWIGTYPE_p_p_six_pipe swig_types[12]
-#define SWIGTYPE_p_p_six_pool swig_types[13]
-#define SWIGTYPE_p_p_six_resolver swig_types[14]
-#define SWIGTYPE_p_p_six_server swig_types[15]
-#define SWIGTYPE_p_p_six_signal swig_types[16]
-#define SWIGTYPE_p_p_six_stream swig_types[17]
-#define SWIGTYPE_p_p_six_udp swig_types[18]
-#define SWIGTYPE_p_p_six_watch swig_types[19]
-#define SWIGTYPE_p_p_six_watchdog swig_types[20]
-#define SWIGTYPE_p_p_six_watcher swig_types[21]
-#define SWIGTYPE_p_six_buffer swig_types[22]
-#define SWIGTYPE_p_six_emitter swig_types[23]
-#define SWIGTYPE_p_six_error swig_types[24]
-#define SWIGTYPE_p_six_file swig_types[25]
-#define SWIGTYPE_p_six_hash swig_types[26]
-#define SWIGTYPE_p_six_header swig_types[27]
-#define SWIGTYPE_p_six_loop swig_types[28]
-#define SWIGTYPE_p_six_monitor swig_types[29]
-#define SWIGTYPE_p_six_pipe swig_types[30]
-#define SWIGTYPE_p_six_pool swig_types[31]
-#define SWIGTYPE_p_six_resolver swig_types[32]
-#define SWIGTYPE_p_six_server swig_types[33]
-#define SWIGTYPE_p_six_signal swig_types[34]
-#define SWIGTYPE_p_six_slice swig_types[35]
-#define SWIGTYPE_p_six_stream swig_types[36]
-#define SWIGTYPE_p_six_udp swig_types[37]
-#define SWIGTYPE_p_six_value swig_types[38]
-#define SWIGTYPE_p_six_watch swig_types[39]
-#define SWIGTYPE_p_six_watchdog swig_types[40]
-#define SWIGTYPE_p_six_watcher swig_types[41]
-#define SWIGTYPE_p_six_work_context swig_types[42]
-#define SWIGTYPE_p_uint32_t swig_types[43]
-#define SWIGTYPE_p_uint64_t swig_types[44]
-#define SWIGTYPE_p_uintptr_t swig_types[45]
-static swig_type_info *swig_types[47];
-static swig_module_info swig_module = {swig_types, 46, 0, 0, 0, 0};
+#define SWIGTYPE_p_p_six_channel swig_types[7]
+#define SWIGTYPE_p_p_six_cluster swig_types[8]
+#define SWIGTYPE_p_p_six_command swig_types[9]
+#define SWIGTYPE_p_p_six_emitter swig_types[10]
+#define SWIGTYPE_p_p_six_error swig_types[11]
+#define SWIGTYPE_p_p_six_hash swig_types[12]
+#define SWIGTYPE_p_p_six_loop swig_types[13]
+#define SWIGTYPE_p_p_six_member swig_types[14]
+#define SWIGTYPE_p_p_six_monitor swig_types[15]
+#define SWIGTYPE_p_p_six_pipe swig_types[16]
+#define SWIGTYPE_p_p_six_pool swig_types[17]
+#define SWIGTYPE_p_p_six_process swig_types[18]
+#define SWIGTYPE_p_p_six_resolver swig_types[19]
+#define SWIGTYPE_p_p_six_server swig_types[20]
+#define SWIGTYPE_p_p_six_signal swig_types[21]
+#define SWIGTYPE_p_p_six_stream swig_types[22]
+#define SWIGTYPE_p_p_six_udp swig_types[23]
+#define SWIGTYPE_p_p_six_watch swig_types[24]
+#define SWIGTYPE_p_p_six_watchdog swig_types[25]
+#define SWIGTYPE_p_p_six_watcher swig_types[26]
+#define SWIGTYPE_p_p_six_worker swig_types[27]
+#define SWIGTYPE_p_six_buffer swig_types[28]
+#define SWIGTYPE_p_six_channel swig_types[29]
+#define SWIGTYPE_p_six_cluster swig_types[30]
+#define SWIGTYPE_p_six_command swig_types[31]
+#define SWIGTYPE_p_six_emitter swig_types[32]
+#define SWIGTYPE_p_six_error swig_types[33]
+#define SWIGTYPE_p_six_file swig_types[34]
+#define SWIGTYPE_p_six_hash swig_types[35]
+#define SWIGTYPE_p_six_header swig_types[36]
+#define SWIGTYPE_p_six_loop swig_types[37]
+#define SWIGTYPE_p_six_member swig_types[38]
+#define SWIGTYPE_p_six_monitor swig_types[39]
+#define SWIGTYPE_p_six_pipe swig_types[40]
+#define SWIGTYPE_p_six_pool swig_types[41]
+#define SWIGTYPE_p_six_process swig_types[42]
+#define SWIGTYPE_p_six_resolver swig_types[43]
+#define SWIGTYPE_p_six_server swig_types[44]
+#define SWIGTYPE_p_six_signal swig_types[45]
+#define SWIGTYPE_p_six_slice swig_types[46]
+#define SWIGTYPE_p_six_stream swig_types[47]
+#define SWIGTYPE_p_six_udp swig_types[48]
+#define SWIGTYPE_p_six_value swig_types[49]
+#define SWIGTYPE_p_six_watch swig_types[50]
+#define SWIGTYPE_p_six_watchdog swig_types[51]
+#define SWIGTYPE_p_six_watcher swig_types[52]
+#define SWIGTYPE_p_six_work_context swig_types[53]
+#define SWIGTYPE_p_six_worker swig_types[54]
+#define SWIGTYPE_p_uint32_t swig_types[55]
+#define SWIGTYPE_p_uint64_t swig_types[56]
+#define SWIGTYPE_p_uintptr_t swig_types[57]
+static swig_type_info *swig_types[59];
+static swig_module_info swig_module = {swig_types, 58, 0, 0, 0, 0};
 #define SWIG_TypeQuery(name) SWIG_TypeQueryModule(&swig_module, &swig_module, name)
 #define SWIG_MangledTypeQuery(name) SWIG_MangledTypeQueryModule(&swig_module, &swig_module, name)
 
@@ -4519,6 +4531,1649 @@ SWIGINTERN PyObject *_wrap_six_loop_set_poll_hooks(PyObject *self, PyObject *arg
   return resultobj;
 fail:
   Py_XDECREF(unclaimed3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_stream_pair(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_stream **arg2 = 0 ;
+  six_stream **arg3 = 0 ;
+  six_stream *output2 ;
+  six_stream *output3 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  memset(&output3, 0, sizeof output3); arg3 = &output3;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_stream_pair(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg3));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_stream_write(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  void *arg2 = 0 ;
+  size_t arg3 ;
+  PyObject *keep2 = NULL ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_stream_write", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[1], &keep2, (void **)&arg2, &arg3)) < 0) SWIG_fail;
+  }
+  result = six_stream_write(arg1,(void const *)arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_stream_flush(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_stream_flush(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_stream_want_drain(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_stream_want_drain(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_stream_end(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_stream_end(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_stream_pause(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_stream_pause(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_stream_resume(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_stream_resume(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_stream_queued(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int64_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_stream_queued(arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_stream_fd(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_stream_fd(arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_stream_address(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  int32_t arg2 ;
+  char *arg3 = 0 ;
+  size_t arg4 ;
+  int32_t *arg5 = 0 ;
+  char text3[SP_TEXT_SIZE] ;
+  int32_t output5 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  text3[0] = 0; arg3 = text3; arg4 = sizeof text3;
+  memset(&output5, 0, sizeof output5); arg5 = &output5;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_stream_address", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("side", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_stream_address(arg1,arg2,arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("str");
+    resultobj = sp_add_output(resultobj, &outputs, sp_from_string(arg3));
+  }
+  {
+    GIVES("int");
+    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromLong(*arg5));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_command_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  char *arg1 = 0 ;
+  six_command **arg2 = 0 ;
+  PyObject *keep1 = NULL ;
+  six_command *output2 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("program", "Text | None");
+    if ((sp_to_string(swig_obj[0], &keep1, (const char **)&arg1)) < 0) SWIG_fail;
+  }
+  result = six_command_new((char const *)arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
+  }
+  Py_XDECREF(keep1);
+  return resultobj;
+fail:
+  Py_XDECREF(keep1);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_command_add_argument(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_command *arg1 = 0 ;
+  char *arg2 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_command_add_argument", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("command", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("argument", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  result = six_command_add_argument(arg1,(char const *)arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_command_set_env(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_command *arg1 = 0 ;
+  char *arg2 = 0 ;
+  char *arg3 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_command_set_env", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("command", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("name", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("value", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  result = six_command_set_env(arg1,(char const *)arg2,(char const *)arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_command_set_folder(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_command *arg1 = 0 ;
+  char *arg2 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_command_set_folder", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("command", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("folder", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  result = six_command_set_folder(arg1,(char const *)arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_command_set_stdio(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_command *arg1 = 0 ;
+  int32_t arg2 ;
+  int32_t arg3 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_command_set_stdio", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("command", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("fd", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("target", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_command_set_stdio(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_command_set_flags(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_command *arg1 = 0 ;
+  uint32_t arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_command_set_flags", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("command", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("flags", "int");
+    arg2 = (uint32_t)sp_to_unsigned(swig_obj[1], UINT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_command_set_flags(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_spawn(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_command *arg2 = 0 ;
+  six_process **arg3 = 0 ;
+  six_process *output3 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output3, 0, sizeof output3); arg3 = &output3;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_spawn", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("command", "Object | None");
+    if (sp_object_pointer(swig_obj[1], (void **)&arg2) < 0) SWIG_fail;
+  }
+  result = six_spawn(arg1,(struct six_command const *)arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg3));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_process_pid(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_process *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("process", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_process_pid(arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_process_kill(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_process *arg1 = 0 ;
+  int32_t arg2 ;
+  bool arg3 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_process_kill", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("process", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("signal", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("group", "bool");
+    arg3 = (bool)PyObject_IsTrue(swig_obj[2]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_process_kill(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_process_stream(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_process *arg1 = 0 ;
+  int32_t arg2 ;
+  six_stream **arg3 = 0 ;
+  six_stream *output3 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output3, 0, sizeof output3); arg3 = &output3;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_process_stream", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("process", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("fd", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_process_stream(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg3));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_process_channel(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_process *arg1 = 0 ;
+  six_channel **arg2 = 0 ;
+  six_channel *output2 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("process", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_process_channel(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_parent_channel(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_channel **arg2 = 0 ;
+  six_channel *output2 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_parent_channel(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_channel_send(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_channel *arg1 = 0 ;
+  six_value *arg2 = 0 ;
+  int32_t arg3 ;
+  PyObject *keep2 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_channel_send", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("channel", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("message", "object");
+    if ((sp_to_value(swig_obj[1], &keep2, (void **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("fd", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_channel_send(arg1,(struct six_value const *)arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_channel_set_reading(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_channel *arg1 = 0 ;
+  bool arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_channel_set_reading", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("channel", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("reading", "bool");
+    arg2 = (bool)PyObject_IsTrue(swig_obj[1]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_channel_set_reading(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_channel_end(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_channel *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("channel", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_channel_end(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_cluster_worker_id(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_cluster_worker_id", 0, 0, 0)) SWIG_fail;
+  result = six_cluster_worker_id();
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_cluster_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_command *arg2 = 0 ;
+  six_cluster **arg3 = 0 ;
+  six_cluster *output3 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output3, 0, sizeof output3); arg3 = &output3;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_cluster_new", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("command", "Object | None");
+    if (sp_object_pointer(swig_obj[1], (void **)&arg2) < 0) SWIG_fail;
+  }
+  result = six_cluster_new(arg1,(struct six_command const *)arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg3));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_cluster_set(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_cluster *arg1 = 0 ;
+  int32_t arg2 ;
+  uint64_t arg3 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_cluster_set", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("cluster", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("setting", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("value", "int");
+    arg3 = (uint64_t)sp_to_unsigned(swig_obj[2], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_cluster_set(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_cluster_set_command(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_cluster *arg1 = 0 ;
+  six_command *arg2 = 0 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_cluster_set_command", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("cluster", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("command", "Object | None");
+    if (sp_object_pointer(swig_obj[1], (void **)&arg2) < 0) SWIG_fail;
+  }
+  result = six_cluster_set_command(arg1,(struct six_command const *)arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_cluster_scale(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_cluster *arg1 = 0 ;
+  int32_t arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_cluster_scale", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("cluster", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("slots", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_cluster_scale(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_cluster_size(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_cluster *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("cluster", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_cluster_size(arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_cluster_fork(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_cluster *arg1 = 0 ;
+  six_command *arg2 = 0 ;
+  six_worker **arg3 = 0 ;
+  six_worker *output3 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output3, 0, sizeof output3); arg3 = &output3;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_cluster_fork", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("cluster", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("command", "Object | None");
+    if (sp_object_pointer(swig_obj[1], (void **)&arg2) < 0) SWIG_fail;
+  }
+  result = six_cluster_fork(arg1,(struct six_command const *)arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg3));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_cluster_workers(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_cluster *arg1 = 0 ;
+  six_callback arg2 = 0 ;
+  uintptr_t arg3 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_cluster_workers", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("cluster", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("visit", "Callback");
+    if (sp_check_callback(swig_obj[1]) < 0) SWIG_fail;
+    arg2 = sp_call;
+    arg3 = (uintptr_t)swig_obj[1];
+  }
+  result = six_cluster_workers(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_cluster_reload(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_cluster *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("cluster", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_cluster_reload(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_cluster_stop(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_cluster *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("cluster", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_cluster_stop(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_cluster_broadcast(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_cluster *arg1 = 0 ;
+  char *arg2 = 0 ;
+  six_value *arg3 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_cluster_broadcast", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("cluster", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("name", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("message", "object");
+    if ((sp_to_value(swig_obj[2], &keep3, (void **)&arg3)) < 0) SWIG_fail;
+  }
+  result = six_cluster_broadcast(arg1,(char const *)arg2,(struct six_value const *)arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_cluster_monitor(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_cluster *arg1 = 0 ;
+  char *arg2 = 0 ;
+  int32_t arg3 ;
+  PyObject *keep2 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_cluster_monitor", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("cluster", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("host", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("port", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_cluster_monitor(arg1,(char const *)arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_worker_get(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_worker *arg1 = 0 ;
+  int32_t arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 1 ;
+  int64_t result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_worker_get", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("worker", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("property", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_worker_get(arg1,arg2);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_worker_process(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_worker *arg1 = 0 ;
+  six_process **arg2 = 0 ;
+  six_process *output2 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("worker", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_worker_process(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_worker_send(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_worker *arg1 = 0 ;
+  six_value *arg2 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_worker_send", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("worker", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("message", "object");
+    if ((sp_to_value(swig_obj[1], &keep2, (void **)&arg2)) < 0) SWIG_fail;
+  }
+  result = six_worker_send(arg1,(struct six_value const *)arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_worker_withdraw(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_worker *arg1 = 0 ;
+  bool arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_worker_withdraw", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("worker", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("replace", "bool");
+    arg2 = (bool)PyObject_IsTrue(swig_obj[1]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_worker_withdraw(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_member_get(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_loop *arg1 = 0 ;
+  six_member **arg2 = 0 ;
+  six_member *output2 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("loop", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_member_get(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_member_send(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_member *arg1 = 0 ;
+  six_value *arg2 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_member_send", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("member", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("message", "object");
+    if ((sp_to_value(swig_obj[1], &keep2, (void **)&arg2)) < 0) SWIG_fail;
+  }
+  result = six_member_send(arg1,(struct six_value const *)arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_member_broadcast(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_member *arg1 = 0 ;
+  char *arg2 = 0 ;
+  six_value *arg3 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_member_broadcast", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("member", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("name", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("message", "object");
+    if ((sp_to_value(swig_obj[2], &keep3, (void **)&arg3)) < 0) SWIG_fail;
+  }
+  result = six_member_broadcast(arg1,(char const *)arg2,(struct six_value const *)arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_member_ready(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_member *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("member", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_member_ready(arg1);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_member_withdraw(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_member *arg1 = 0 ;
+  bool arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_member_withdraw", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("member", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("replace", "bool");
+    arg2 = (bool)PyObject_IsTrue(swig_obj[1]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_member_withdraw(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_systemd_notify(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  char *arg1 = 0 ;
+  PyObject *keep1 = NULL ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("state", "Text | None");
+    if ((sp_to_string(swig_obj[0], &keep1, (const char **)&arg1)) < 0) SWIG_fail;
+  }
+  result = six_systemd_notify((char const *)arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep1);
+  return resultobj;
+fail:
+  Py_XDECREF(keep1);
   return NULL;
 }
 
@@ -6515,334 +8170,6 @@ SWIGINTERN PyObject *_wrap_six_emitter_max_listeners(PyObject *self, PyObject *a
     resultobj = sp_checked(result);
     (void)outputs;
     if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_stream_pair(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_loop *arg1 = 0 ;
-  six_stream **arg2 = 0 ;
-  six_stream **arg3 = 0 ;
-  six_stream *output2 ;
-  six_stream *output3 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  memset(&output2, 0, sizeof output2); arg2 = &output2;
-  memset(&output3, 0, sizeof output3); arg3 = &output3;
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("loop", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_stream_pair(arg1,arg2,arg3);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  {
-    GIVES("Object");
-    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
-  }
-  {
-    GIVES("Object");
-    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg3));
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_stream_write(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_stream *arg1 = 0 ;
-  void *arg2 = 0 ;
-  size_t arg3 ;
-  PyObject *keep2 = NULL ;
-  PyObject *swig_obj[2] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_stream_write", 2, 2, swig_obj)) SWIG_fail;
-  {
-    TAKES("stream", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  {
-    TAKES("data", "Data | None");
-    if ((sp_to_data(swig_obj[1], &keep2, (void **)&arg2, &arg3)) < 0) SWIG_fail;
-  }
-  result = six_stream_write(arg1,(void const *)arg2,arg3);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  Py_XDECREF(keep2);
-  return resultobj;
-fail:
-  Py_XDECREF(keep2);
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_stream_flush(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_stream *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("stream", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_stream_flush(arg1);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_stream_want_drain(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_stream *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("stream", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_stream_want_drain(arg1);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_stream_end(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_stream *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("stream", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_stream_end(arg1);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_stream_pause(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_stream *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("stream", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_stream_pause(arg1);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_stream_resume(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_stream *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("stream", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_stream_resume(arg1);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_stream_queued(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_stream *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 1 ;
-  int64_t result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("stream", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_stream_queued(arg1);
-  {
-    RETURNS("int");
-    resultobj = sp_checked(result);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_stream_fd(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_stream *arg1 = 0 ;
-  PyObject *swig_obj[1] ;
-  int outputs = 1 ;
-  int32_t result;
-  
-  (void)self;
-  if (!args) SWIG_fail;
-  swig_obj[0] = args;
-  {
-    TAKES("stream", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  result = six_stream_fd(arg1);
-  {
-    RETURNS("int");
-    resultobj = sp_checked(result);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  return resultobj;
-fail:
-  return NULL;
-}
-
-
-SWIGINTERN PyObject *_wrap_six_stream_address(PyObject *self, PyObject *args) {
-  PyObject *resultobj = 0;
-  six_stream *arg1 = 0 ;
-  int32_t arg2 ;
-  char *arg3 = 0 ;
-  size_t arg4 ;
-  int32_t *arg5 = 0 ;
-  char text3[SP_TEXT_SIZE] ;
-  int32_t output5 ;
-  PyObject *swig_obj[2] ;
-  int outputs = 0 ;
-  six_error *detail = NULL ;
-  six_status result;
-  
-  text3[0] = 0; arg3 = text3; arg4 = sizeof text3;
-  memset(&output5, 0, sizeof output5); arg5 = &output5;
-  (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_stream_address", 2, 2, swig_obj)) SWIG_fail;
-  {
-    TAKES("stream", "Object | None");
-    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
-  }
-  {
-    TAKES("side", "int");
-    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
-    if (PyErr_Occurred()) SWIG_fail;
-  }
-  result = six_stream_address(arg1,arg2,arg3,arg4,arg5);
-  {
-    RETURNS("Status");
-    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
-    six_object_release(detail);
-    (void)outputs;
-    if (!resultobj) SWIG_fail;
-  }
-  {
-    GIVES("str");
-    resultobj = sp_add_output(resultobj, &outputs, sp_from_string(arg3));
-  }
-  {
-    GIVES("int");
-    resultobj = sp_add_output(resultobj, &outputs, PyLong_FromLong(*arg5));
   }
   return resultobj;
 fail:
@@ -11302,6 +12629,53 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_loop_fd", _wrap_six_loop_fd, METH_O, NULL},
 	 { "six_loop_timeout", _wrap_six_loop_timeout, METH_O, NULL},
 	 { "six_loop_set_poll_hooks", _wrap_six_loop_set_poll_hooks, METH_VARARGS, NULL},
+	 { "six_stream_pair", _wrap_six_stream_pair, METH_O, NULL},
+	 { "six_stream_write", _wrap_six_stream_write, METH_VARARGS, NULL},
+	 { "six_stream_flush", _wrap_six_stream_flush, METH_O, NULL},
+	 { "six_stream_want_drain", _wrap_six_stream_want_drain, METH_O, NULL},
+	 { "six_stream_end", _wrap_six_stream_end, METH_O, NULL},
+	 { "six_stream_pause", _wrap_six_stream_pause, METH_O, NULL},
+	 { "six_stream_resume", _wrap_six_stream_resume, METH_O, NULL},
+	 { "six_stream_queued", _wrap_six_stream_queued, METH_O, NULL},
+	 { "six_stream_fd", _wrap_six_stream_fd, METH_O, NULL},
+	 { "six_stream_address", _wrap_six_stream_address, METH_VARARGS, NULL},
+	 { "six_command_new", _wrap_six_command_new, METH_O, NULL},
+	 { "six_command_add_argument", _wrap_six_command_add_argument, METH_VARARGS, NULL},
+	 { "six_command_set_env", _wrap_six_command_set_env, METH_VARARGS, NULL},
+	 { "six_command_set_folder", _wrap_six_command_set_folder, METH_VARARGS, NULL},
+	 { "six_command_set_stdio", _wrap_six_command_set_stdio, METH_VARARGS, NULL},
+	 { "six_command_set_flags", _wrap_six_command_set_flags, METH_VARARGS, NULL},
+	 { "six_spawn", _wrap_six_spawn, METH_VARARGS, NULL},
+	 { "six_process_pid", _wrap_six_process_pid, METH_O, NULL},
+	 { "six_process_kill", _wrap_six_process_kill, METH_VARARGS, NULL},
+	 { "six_process_stream", _wrap_six_process_stream, METH_VARARGS, NULL},
+	 { "six_process_channel", _wrap_six_process_channel, METH_O, NULL},
+	 { "six_parent_channel", _wrap_six_parent_channel, METH_O, NULL},
+	 { "six_channel_send", _wrap_six_channel_send, METH_VARARGS, NULL},
+	 { "six_channel_set_reading", _wrap_six_channel_set_reading, METH_VARARGS, NULL},
+	 { "six_channel_end", _wrap_six_channel_end, METH_O, NULL},
+	 { "six_cluster_worker_id", _wrap_six_cluster_worker_id, METH_NOARGS, NULL},
+	 { "six_cluster_new", _wrap_six_cluster_new, METH_VARARGS, NULL},
+	 { "six_cluster_set", _wrap_six_cluster_set, METH_VARARGS, NULL},
+	 { "six_cluster_set_command", _wrap_six_cluster_set_command, METH_VARARGS, NULL},
+	 { "six_cluster_scale", _wrap_six_cluster_scale, METH_VARARGS, NULL},
+	 { "six_cluster_size", _wrap_six_cluster_size, METH_O, NULL},
+	 { "six_cluster_fork", _wrap_six_cluster_fork, METH_VARARGS, NULL},
+	 { "six_cluster_workers", _wrap_six_cluster_workers, METH_VARARGS, NULL},
+	 { "six_cluster_reload", _wrap_six_cluster_reload, METH_O, NULL},
+	 { "six_cluster_stop", _wrap_six_cluster_stop, METH_O, NULL},
+	 { "six_cluster_broadcast", _wrap_six_cluster_broadcast, METH_VARARGS, NULL},
+	 { "six_cluster_monitor", _wrap_six_cluster_monitor, METH_VARARGS, NULL},
+	 { "six_worker_get", _wrap_six_worker_get, METH_VARARGS, NULL},
+	 { "six_worker_process", _wrap_six_worker_process, METH_O, NULL},
+	 { "six_worker_send", _wrap_six_worker_send, METH_VARARGS, NULL},
+	 { "six_worker_withdraw", _wrap_six_worker_withdraw, METH_VARARGS, NULL},
+	 { "six_member_get", _wrap_six_member_get, METH_O, NULL},
+	 { "six_member_send", _wrap_six_member_send, METH_VARARGS, NULL},
+	 { "six_member_broadcast", _wrap_six_member_broadcast, METH_VARARGS, NULL},
+	 { "six_member_ready", _wrap_six_member_ready, METH_O, NULL},
+	 { "six_member_withdraw", _wrap_six_member_withdraw, METH_VARARGS, NULL},
+	 { "six_systemd_notify", _wrap_six_systemd_notify, METH_O, NULL},
 	 { "six_job_cancel", _wrap_six_job_cancel, METH_VARARGS, NULL},
 	 { "six_pool_new", _wrap_six_pool_new, METH_NOARGS, NULL},
 	 { "six_pool_set", _wrap_six_pool_set, METH_VARARGS, NULL},
@@ -11343,16 +12717,6 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_emitter_names", _wrap_six_emitter_names, METH_VARARGS, NULL},
 	 { "six_emitter_set_max_listeners", _wrap_six_emitter_set_max_listeners, METH_VARARGS, NULL},
 	 { "six_emitter_max_listeners", _wrap_six_emitter_max_listeners, METH_O, NULL},
-	 { "six_stream_pair", _wrap_six_stream_pair, METH_O, NULL},
-	 { "six_stream_write", _wrap_six_stream_write, METH_VARARGS, NULL},
-	 { "six_stream_flush", _wrap_six_stream_flush, METH_O, NULL},
-	 { "six_stream_want_drain", _wrap_six_stream_want_drain, METH_O, NULL},
-	 { "six_stream_end", _wrap_six_stream_end, METH_O, NULL},
-	 { "six_stream_pause", _wrap_six_stream_pause, METH_O, NULL},
-	 { "six_stream_resume", _wrap_six_stream_resume, METH_O, NULL},
-	 { "six_stream_queued", _wrap_six_stream_queued, METH_O, NULL},
-	 { "six_stream_fd", _wrap_six_stream_fd, METH_O, NULL},
-	 { "six_stream_address", _wrap_six_stream_address, METH_VARARGS, NULL},
 	 { "six_fs_read_file", _wrap_six_fs_read_file, METH_VARARGS, NULL},
 	 { "six_fs_write_file", _wrap_six_fs_write_file, METH_VARARGS, NULL},
 	 { "six_fs_read_file_sync", _wrap_six_fs_read_file_sync, METH_VARARGS, NULL},
@@ -11463,13 +12827,18 @@ static swig_type_info _swigt__p_f_uintptr_t_p_q_const__struct_six_work_context_p
 static swig_type_info _swigt__p_int32_t = {"_p_int32_t", "six_status *|int32_t *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_int64_t = {"_p_int64_t", "int64_t *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_buffer = {"_p_p_six_buffer", "six_buffer **|struct six_buffer **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_channel = {"_p_p_six_channel", "six_channel **|struct six_channel **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_cluster = {"_p_p_six_cluster", "six_cluster **|struct six_cluster **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_command = {"_p_p_six_command", "six_command **|struct six_command **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_emitter = {"_p_p_six_emitter", "six_emitter **|struct six_emitter **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_error = {"_p_p_six_error", "six_error **|struct six_error **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_hash = {"_p_p_six_hash", "six_hash **|struct six_hash **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_loop = {"_p_p_six_loop", "six_loop **|struct six_loop **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_member = {"_p_p_six_member", "six_member **|struct six_member **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_monitor = {"_p_p_six_monitor", "six_monitor **|struct six_monitor **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_pipe = {"_p_p_six_pipe", "six_pipe **|struct six_pipe **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_pool = {"_p_p_six_pool", "six_pool **|struct six_pool **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_process = {"_p_p_six_process", "six_process **|struct six_process **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_resolver = {"_p_p_six_resolver", "six_resolver **|struct six_resolver **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_server = {"_p_p_six_server", "six_server **|struct six_server **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_signal = {"_p_p_six_signal", "six_signal **|struct six_signal **", 0, 0, (void*)0, 0};
@@ -11478,16 +12847,22 @@ static swig_type_info _swigt__p_p_six_udp = {"_p_p_six_udp", "six_udp **|struct 
 static swig_type_info _swigt__p_p_six_watch = {"_p_p_six_watch", "six_watch **|struct six_watch **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_watchdog = {"_p_p_six_watchdog", "six_watchdog **|struct six_watchdog **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_watcher = {"_p_p_six_watcher", "six_watcher **|struct six_watcher **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_worker = {"_p_p_six_worker", "six_worker **|struct six_worker **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_buffer = {"_p_six_buffer", "six_buffer *|struct six_buffer *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_channel = {"_p_six_channel", "six_channel *|struct six_channel *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_cluster = {"_p_six_cluster", "six_cluster *|struct six_cluster *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_command = {"_p_six_command", "six_command *|struct six_command *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_emitter = {"_p_six_emitter", "six_emitter *|struct six_emitter *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_error = {"_p_six_error", "six_error *|struct six_error *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_file = {"_p_six_file", "six_file *|struct six_file *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_hash = {"_p_six_hash", "six_hash *|struct six_hash *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_header = {"_p_six_header", "six_header *|struct six_header *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_loop = {"_p_six_loop", "six_loop *|struct six_loop *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_member = {"_p_six_member", "six_member *|struct six_member *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_monitor = {"_p_six_monitor", "six_monitor *|struct six_monitor *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_pipe = {"_p_six_pipe", "six_pipe *|struct six_pipe *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_pool = {"_p_six_pool", "six_pool *|struct six_pool *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_process = {"_p_six_process", "six_process *|struct six_process *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_resolver = {"_p_six_resolver", "six_resolver *|struct six_resolver *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_server = {"_p_six_server", "six_server *|struct six_server *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_signal = {"_p_six_signal", "six_signal *|struct six_signal *", 0, 0, (void*)0, 0};
@@ -11499,6 +12874,7 @@ static swig_type_info _swigt__p_six_watch = {"_p_six_watch", "six_watch *|struct
 static swig_type_info _swigt__p_six_watchdog = {"_p_six_watchdog", "six_watchdog *|struct six_watchdog *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_watcher = {"_p_six_watcher", "six_watcher *|struct six_watcher *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_work_context = {"_p_six_work_context", "six_work_context *|struct six_work_context *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_worker = {"_p_six_worker", "six_worker *|struct six_worker *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_uint32_t = {"_p_uint32_t", "uint32_t *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_uint64_t = {"_p_uint64_t", "six_exchange *|six_job *|six_listener *|six_timer *|uint64_t *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_uintptr_t = {"_p_uintptr_t", "uintptr_t *", 0, 0, (void*)0, 0};
@@ -11511,13 +12887,18 @@ static swig_type_info *swig_type_initial[] = {
   &_swigt__p_int32_t,
   &_swigt__p_int64_t,
   &_swigt__p_p_six_buffer,
+  &_swigt__p_p_six_channel,
+  &_swigt__p_p_six_cluster,
+  &_swigt__p_p_six_command,
   &_swigt__p_p_six_emitter,
   &_swigt__p_p_six_error,
   &_swigt__p_p_six_hash,
   &_swigt__p_p_six_loop,
+  &_swigt__p_p_six_member,
   &_swigt__p_p_six_monitor,
   &_swigt__p_p_six_pipe,
   &_swigt__p_p_six_pool,
+  &_swigt__p_p_six_process,
   &_swigt__p_p_six_resolver,
   &_swigt__p_p_six_server,
   &_swigt__p_p_six_signal,
@@ -11526,16 +12907,22 @@ static swig_type_info *swig_type_initial[] = {
   &_swigt__p_p_six_watch,
   &_swigt__p_p_six_watchdog,
   &_swigt__p_p_six_watcher,
+  &_swigt__p_p_six_worker,
   &_swigt__p_six_buffer,
+  &_swigt__p_six_channel,
+  &_swigt__p_six_cluster,
+  &_swigt__p_six_command,
   &_swigt__p_six_emitter,
   &_swigt__p_six_error,
   &_swigt__p_six_file,
   &_swigt__p_six_hash,
   &_swigt__p_six_header,
   &_swigt__p_six_loop,
+  &_swigt__p_six_member,
   &_swigt__p_six_monitor,
   &_swigt__p_six_pipe,
   &_swigt__p_six_pool,
+  &_swigt__p_six_process,
   &_swigt__p_six_resolver,
   &_swigt__p_six_server,
   &_swigt__p_six_signal,
@@ -11547,6 +12934,7 @@ static swig_type_info *swig_type_initial[] = {
   &_swigt__p_six_watchdog,
   &_swigt__p_six_watcher,
   &_swigt__p_six_work_context,
+  &_swigt__p_six_worker,
   &_swigt__p_uint32_t,
   &_swigt__p_uint64_t,
   &_swigt__p_uintptr_t,
@@ -11559,13 +12947,18 @@ static swig_cast_info _swigc__p_f_uintptr_t_p_q_const__struct_six_work_context_p
 static swig_cast_info _swigc__p_int32_t[] = {  {&_swigt__p_int32_t, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_int64_t[] = {  {&_swigt__p_int64_t, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_buffer[] = {  {&_swigt__p_p_six_buffer, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_channel[] = {  {&_swigt__p_p_six_channel, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_cluster[] = {  {&_swigt__p_p_six_cluster, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_command[] = {  {&_swigt__p_p_six_command, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_emitter[] = {  {&_swigt__p_p_six_emitter, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_error[] = {  {&_swigt__p_p_six_error, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_hash[] = {  {&_swigt__p_p_six_hash, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_loop[] = {  {&_swigt__p_p_six_loop, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_member[] = {  {&_swigt__p_p_six_member, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_monitor[] = {  {&_swigt__p_p_six_monitor, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_pipe[] = {  {&_swigt__p_p_six_pipe, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_pool[] = {  {&_swigt__p_p_six_pool, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_process[] = {  {&_swigt__p_p_six_process, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_resolver[] = {  {&_swigt__p_p_six_resolver, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_server[] = {  {&_swigt__p_p_six_server, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_signal[] = {  {&_swigt__p_p_six_signal, 0, 0, 0},{0, 0, 0, 0}};
@@ -11574,16 +12967,22 @@ static swig_cast_info _swigc__p_p_six_udp[] = {  {&_swigt__p_p_six_udp, 0, 0, 0}
 static swig_cast_info _swigc__p_p_six_watch[] = {  {&_swigt__p_p_six_watch, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_watchdog[] = {  {&_swigt__p_p_six_watchdog, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_watcher[] = {  {&_swigt__p_p_six_watcher, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_worker[] = {  {&_swigt__p_p_six_worker, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_buffer[] = {  {&_swigt__p_six_buffer, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_channel[] = {  {&_swigt__p_six_channel, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_cluster[] = {  {&_swigt__p_six_cluster, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_command[] = {  {&_swigt__p_six_command, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_emitter[] = {  {&_swigt__p_six_emitter, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_error[] = {  {&_swigt__p_six_error, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_file[] = {  {&_swigt__p_six_file, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_hash[] = {  {&_swigt__p_six_hash, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_header[] = {  {&_swigt__p_six_header, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_loop[] = {  {&_swigt__p_six_loop, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_member[] = {  {&_swigt__p_six_member, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_monitor[] = {  {&_swigt__p_six_monitor, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_pipe[] = {  {&_swigt__p_six_pipe, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_pool[] = {  {&_swigt__p_six_pool, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_process[] = {  {&_swigt__p_six_process, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_resolver[] = {  {&_swigt__p_six_resolver, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_server[] = {  {&_swigt__p_six_server, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_signal[] = {  {&_swigt__p_six_signal, 0, 0, 0},{0, 0, 0, 0}};
@@ -11595,6 +12994,7 @@ static swig_cast_info _swigc__p_six_watch[] = {  {&_swigt__p_six_watch, 0, 0, 0}
 static swig_cast_info _swigc__p_six_watchdog[] = {  {&_swigt__p_six_watchdog, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_watcher[] = {  {&_swigt__p_six_watcher, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_work_context[] = {  {&_swigt__p_six_work_context, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_worker[] = {  {&_swigt__p_six_worker, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_uint32_t[] = {  {&_swigt__p_uint32_t, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_uint64_t[] = {  {&_swigt__p_uint64_t, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_uintptr_t[] = {  {&_swigt__p_uintptr_t, 0, 0, 0},{0, 0, 0, 0}};
@@ -11607,13 +13007,18 @@ static swig_cast_info *swig_cast_initial[] = {
   _swigc__p_int32_t,
   _swigc__p_int64_t,
   _swigc__p_p_six_buffer,
+  _swigc__p_p_six_channel,
+  _swigc__p_p_six_cluster,
+  _swigc__p_p_six_command,
   _swigc__p_p_six_emitter,
   _swigc__p_p_six_error,
   _swigc__p_p_six_hash,
   _swigc__p_p_six_loop,
+  _swigc__p_p_six_member,
   _swigc__p_p_six_monitor,
   _swigc__p_p_six_pipe,
   _swigc__p_p_six_pool,
+  _swigc__p_p_six_process,
   _swigc__p_p_six_resolver,
   _swigc__p_p_six_server,
   _swigc__p_p_six_signal,
@@ -11622,16 +13027,22 @@ static swig_cast_info *swig_cast_initial[] = {
   _swigc__p_p_six_watch,
   _swigc__p_p_six_watchdog,
   _swigc__p_p_six_watcher,
+  _swigc__p_p_six_worker,
   _swigc__p_six_buffer,
+  _swigc__p_six_channel,
+  _swigc__p_six_cluster,
+  _swigc__p_six_command,
   _swigc__p_six_emitter,
   _swigc__p_six_error,
   _swigc__p_six_file,
   _swigc__p_six_hash,
   _swigc__p_six_header,
   _swigc__p_six_loop,
+  _swigc__p_six_member,
   _swigc__p_six_monitor,
   _swigc__p_six_pipe,
   _swigc__p_six_pool,
+  _swigc__p_six_process,
   _swigc__p_six_resolver,
   _swigc__p_six_server,
   _swigc__p_six_signal,
@@ -11643,6 +13054,7 @@ static swig_cast_info *swig_cast_initial[] = {
   _swigc__p_six_watchdog,
   _swigc__p_six_watcher,
   _swigc__p_six_work_context,
+  _swigc__p_six_worker,
   _swigc__p_uint32_t,
   _swigc__p_uint64_t,
   _swigc__p_uintptr_t,
@@ -12397,6 +13809,60 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_PHASE_POLL",SWIG_From_int((int)(SIX_PHASE_POLL)));
   SWIG_Python_SetConstant(d, "SIX_PHASE_CHECK",SWIG_From_int((int)(SIX_PHASE_CHECK)));
   SWIG_Python_SetConstant(d, "SIX_PHASE_CLOSE",SWIG_From_int((int)(SIX_PHASE_CLOSE)));
+  SWIG_Python_SetConstant(d, "SIX_LOCAL",SWIG_From_int((int)(SIX_LOCAL)));
+  SWIG_Python_SetConstant(d, "SIX_REMOTE",SWIG_From_int((int)(SIX_REMOTE)));
+  SWIG_Python_SetConstant(d, "SIX_ADDRESS_SIZE",SWIG_From_int((int)(SIX_ADDRESS_SIZE)));
+  SWIG_Python_SetConstant(d, "SIX_STDIO_INHERIT",SWIG_From_int((int)(SIX_STDIO_INHERIT)));
+  SWIG_Python_SetConstant(d, "SIX_STDIO_NULL",SWIG_From_int((int)(SIX_STDIO_NULL)));
+  SWIG_Python_SetConstant(d, "SIX_STDIO_PIPE",SWIG_From_int((int)(SIX_STDIO_PIPE)));
+  SWIG_Python_SetConstant(d, "SIX_STDIO_STDOUT",SWIG_From_int((int)(SIX_STDIO_STDOUT)));
+  SWIG_Python_SetConstant(d, "SIX_SPAWN_CHANNEL",SWIG_From_int((int)(SIX_SPAWN_CHANNEL)));
+  SWIG_Python_SetConstant(d, "SIX_SPAWN_EMPTY_ENV",SWIG_From_int((int)(SIX_SPAWN_EMPTY_ENV)));
+  SWIG_Python_SetConstant(d, "SIX_SPAWN_SESSION",SWIG_From_int((int)(SIX_SPAWN_SESSION)));
+  SWIG_Python_SetConstant(d, "SIX_SPAWN_OUTLIVE",SWIG_From_int((int)(SIX_SPAWN_OUTLIVE)));
+  SWIG_Python_SetConstant(d, "SIX_PAIRS",SWIG_From_int((int)(SIX_PAIRS)));
+  SWIG_Python_SetConstant(d, "SIX_LOG_INFO",SWIG_From_int((int)(SIX_LOG_INFO)));
+  SWIG_Python_SetConstant(d, "SIX_LOG_WARNING",SWIG_From_int((int)(SIX_LOG_WARNING)));
+  SWIG_Python_SetConstant(d, "SIX_LOG_ERROR",SWIG_From_int((int)(SIX_LOG_ERROR)));
+  SWIG_Python_SetConstant(d, "SIX_POLICY_ROUND_ROBIN",SWIG_From_int((int)(SIX_POLICY_ROUND_ROBIN)));
+  SWIG_Python_SetConstant(d, "SIX_POLICY_SHARED",SWIG_From_int((int)(SIX_POLICY_SHARED)));
+  SWIG_Python_SetConstant(d, "SIX_READY_LISTENING",SWIG_From_int((int)(SIX_READY_LISTENING)));
+  SWIG_Python_SetConstant(d, "SIX_READY_CALLED",SWIG_From_int((int)(SIX_READY_CALLED)));
+  SWIG_Python_SetConstant(d, "SIX_READY_ONLINE",SWIG_From_int((int)(SIX_READY_ONLINE)));
+  SWIG_Python_SetConstant(d, "SIX_READY_SPAWNED",SWIG_From_int((int)(SIX_READY_SPAWNED)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_POLICY",SWIG_From_int((int)(SIX_CLUSTER_POLICY)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_READY_WHEN",SWIG_From_int((int)(SIX_CLUSTER_READY_WHEN)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_MAIN",SWIG_From_int((int)(SIX_CLUSTER_MAIN)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_RESPAWN",SWIG_From_int((int)(SIX_CLUSTER_RESPAWN)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_START_TIMEOUT_NS",SWIG_From_int((int)(SIX_CLUSTER_START_TIMEOUT_NS)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_GRACE_NS",SWIG_From_int((int)(SIX_CLUSTER_GRACE_NS)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_EXIT_TIMEOUT_NS",SWIG_From_int((int)(SIX_CLUSTER_EXIT_TIMEOUT_NS)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_DRAIN_DELAY_NS",SWIG_From_int((int)(SIX_CLUSTER_DRAIN_DELAY_NS)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_HANG_TIMEOUT_NS",SWIG_From_int((int)(SIX_CLUSTER_HANG_TIMEOUT_NS)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_STALL_TIMEOUT_NS",SWIG_From_int((int)(SIX_CLUSTER_STALL_TIMEOUT_NS)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_MIN_UPTIME_NS",SWIG_From_int((int)(SIX_CLUSTER_MIN_UPTIME_NS)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_BACKOFF_NS",SWIG_From_int((int)(SIX_CLUSTER_BACKOFF_NS)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_MAX_BACKOFF_NS",SWIG_From_int((int)(SIX_CLUSTER_MAX_BACKOFF_NS)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_MAX_FAILURES",SWIG_From_int((int)(SIX_CLUSTER_MAX_FAILURES)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_MAX_REQUESTS",SWIG_From_int((int)(SIX_CLUSTER_MAX_REQUESTS)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_MAX_REQUESTS_JITTER",SWIG_From_int((int)(SIX_CLUSTER_MAX_REQUESTS_JITTER)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_MAX_MEMORY_BYTES",SWIG_From_int((int)(SIX_CLUSTER_MAX_MEMORY_BYTES)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_MAX_AGE_NS",SWIG_From_int((int)(SIX_CLUSTER_MAX_AGE_NS)));
+  SWIG_Python_SetConstant(d, "SIX_CLUSTER_STOP_SIGNAL",SWIG_From_int((int)(SIX_CLUSTER_STOP_SIGNAL)));
+  SWIG_Python_SetConstant(d, "SIX_WORKER_ID",SWIG_From_int((int)(SIX_WORKER_ID)));
+  SWIG_Python_SetConstant(d, "SIX_WORKER_PID",SWIG_From_int((int)(SIX_WORKER_PID)));
+  SWIG_Python_SetConstant(d, "SIX_WORKER_SLOT",SWIG_From_int((int)(SIX_WORKER_SLOT)));
+  SWIG_Python_SetConstant(d, "SIX_WORKER_STATE",SWIG_From_int((int)(SIX_WORKER_STATE)));
+  SWIG_Python_SetConstant(d, "SIX_WORKER_UPTIME_NS",SWIG_From_int((int)(SIX_WORKER_UPTIME_NS)));
+  SWIG_Python_SetConstant(d, "SIX_WORKER_RESTARTS",SWIG_From_int((int)(SIX_WORKER_RESTARTS)));
+  SWIG_Python_SetConstant(d, "SIX_WORKER_MEMORY_BYTES",SWIG_From_int((int)(SIX_WORKER_MEMORY_BYTES)));
+  SWIG_Python_SetConstant(d, "SIX_WORKER_CONNECTIONS",SWIG_From_int((int)(SIX_WORKER_CONNECTIONS)));
+  SWIG_Python_SetConstant(d, "SIX_WORKER_REQUESTS",SWIG_From_int((int)(SIX_WORKER_REQUESTS)));
+  SWIG_Python_SetConstant(d, "SIX_WORKER_LAG_NS",SWIG_From_int((int)(SIX_WORKER_LAG_NS)));
+  SWIG_Python_SetConstant(d, "SIX_STATE_STARTING",SWIG_From_int((int)(SIX_STATE_STARTING)));
+  SWIG_Python_SetConstant(d, "SIX_STATE_READY",SWIG_From_int((int)(SIX_STATE_READY)));
+  SWIG_Python_SetConstant(d, "SIX_STATE_LEAVING",SWIG_From_int((int)(SIX_STATE_LEAVING)));
+  SWIG_Python_SetConstant(d, "SIX_STATE_EXITED",SWIG_From_int((int)(SIX_STATE_EXITED)));
   SWIG_Python_SetConstant(d, "SIX_LANE_FILE",SWIG_From_int((int)(SIX_LANE_FILE)));
   SWIG_Python_SetConstant(d, "SIX_LANE_CPU",SWIG_From_int((int)(SIX_LANE_CPU)));
   SWIG_Python_SetConstant(d, "SIX_LANE_LOOKUP",SWIG_From_int((int)(SIX_LANE_LOOKUP)));
@@ -12422,9 +13888,6 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_DNS_SRV",SWIG_From_int((int)(SIX_DNS_SRV)));
   SWIG_Python_SetConstant(d, "SIX_ONCE",SWIG_From_int((int)(SIX_ONCE)));
   SWIG_Python_SetConstant(d, "SIX_PREPEND",SWIG_From_int((int)(SIX_PREPEND)));
-  SWIG_Python_SetConstant(d, "SIX_LOCAL",SWIG_From_int((int)(SIX_LOCAL)));
-  SWIG_Python_SetConstant(d, "SIX_REMOTE",SWIG_From_int((int)(SIX_REMOTE)));
-  SWIG_Python_SetConstant(d, "SIX_ADDRESS_SIZE",SWIG_From_int((int)(SIX_ADDRESS_SIZE)));
   SWIG_Python_SetConstant(d, "SIX_WRITE_TRUNCATE",SWIG_From_int((int)(SIX_WRITE_TRUNCATE)));
   SWIG_Python_SetConstant(d, "SIX_WRITE_APPEND",SWIG_From_int((int)(SIX_WRITE_APPEND)));
   SWIG_Python_SetConstant(d, "SIX_WRITE_EXCLUSIVE",SWIG_From_int((int)(SIX_WRITE_EXCLUSIVE)));
@@ -12465,6 +13928,7 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_WATCHDOG_SIGNAL",SWIG_From_int((int)(SIX_WATCHDOG_SIGNAL)));
   SWIG_Python_SetConstant(d, "SIX_SERVER_BACKLOG",SWIG_From_int((int)(SIX_SERVER_BACKLOG)));
   SWIG_Python_SetConstant(d, "SIX_SERVER_MAX_CONNECTIONS",SWIG_From_int((int)(SIX_SERVER_MAX_CONNECTIONS)));
+  SWIG_Python_SetConstant(d, "SIX_SERVER_EXCLUSIVE",SWIG_From_int((int)(SIX_SERVER_EXCLUSIVE)));
   SWIG_Python_SetConstant(d, "SIX_REQUEST_EXCHANGE",SWIG_From_int((int)(SIX_REQUEST_EXCHANGE)));
   SWIG_Python_SetConstant(d, "SIX_REQUEST_METHOD",SWIG_From_int((int)(SIX_REQUEST_METHOD)));
   SWIG_Python_SetConstant(d, "SIX_REQUEST_TARGET",SWIG_From_int((int)(SIX_REQUEST_TARGET)));
