@@ -119,10 +119,9 @@ void sx_h1_advance(sx_h1 *h1) {
     if (h1->phase == SX_H1_NO_MORE && !h1->queue_size) {
         begin_closing(h1);
     }
-    if (sx_is_open(stream) && (h1->input.data || h1->undispatched)) {
-        if (next_to_dispatch(h1) || (h1->input.data && (may_parse(h1) || h1->phase > SX_H1_BODY))) {
-            sx_task_queue(&loop_of(h1)->pending, &h1->resume);
-        }
+    bool can_use_input = h1->input.data && (may_parse(h1) || h1->phase > SX_H1_BODY);
+    if ((can_use_input || next_to_dispatch(h1)) && sx_is_open(stream)) {
+        sx_task_queue(&loop_of(h1)->pending, &h1->resume);
     }
     sx_h1_timeouts_update(h1);
 }

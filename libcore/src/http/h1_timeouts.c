@@ -89,10 +89,12 @@ void sx_h1_timeouts_update(sx_h1 *h1) {
 void sx_h1_credit_body(sx_h1 *h1, size_t size) {
     if (h1->wait == SX_WAIT_BODY) {
         uint64_t rate = sx_http_setting(sx_h1_server(h1), SIX_HTTP_MIN_BODY_RATE);
-        uint64_t earned = rate ? sx_after(h1->read_deadline, size * SX_SECOND / rate) : NEVER;
-        uint64_t most =
-            after_setting(h1, sx_loop_of(sx_h1_stream(h1))->now, SIX_HTTP_STALL_TIMEOUT_NS);
+        uint64_t now = sx_loop_of(sx_h1_stream(h1))->now;
+        uint64_t left = h1->read_deadline > now ? h1->read_deadline : now;
+        uint64_t earned = rate ? sx_after(left, size * SX_SECOND / rate) : NEVER;
+        uint64_t most = after_setting(h1, now, SIX_HTTP_STALL_TIMEOUT_NS);
         h1->read_deadline = earned < most ? earned : most;
+        h1->overdue &= earned < most;
     }
 }
 

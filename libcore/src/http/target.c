@@ -19,12 +19,14 @@ bool sx_is_authority(six_slice text) {
     while (next < end && (in_name[(unsigned char)*next] || (bracketed && *next == ':'))) {
         next++;
     }
-    if (next == host || (bracketed && (next == end || *next++ != ']'))) {
+    if (next == host || (bracketed && (next == end || *next != ']'))) {
         return text.size == 0;
     }
-    if (next < end && *next++ != ':') {
-        return false;
+    next += bracketed;
+    if (next == end || *next != ':') {
+        return next == end;
     }
+    next++;
     while (next < end && is_digit(*next)) {
         next++;
     }
