@@ -1,0 +1,6 @@
+foreach(program driver server)
+  add_executable(${program}-c programs/${program}.c)
+  target_compile_options(${program}-c PRIVATE -Wno-unused-parameter)
+  target_link_libraries(${program}-c PRIVATE sixphase)
+  set_target_properties(${program}-c PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/conformance)
+endforeach()

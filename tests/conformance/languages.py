@@ -1,0 +1,34 @@
+"""Each language's conformance programs. A missing one fails its tests."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+ROOT = HERE.parent.parent
+BUILT = ROOT / "build" / "conformance"
+PROGRAMS = HERE / "programs"
+
+ORACLE = ["node", PROGRAMS / "driver.js"]
+
+# A name is a language, or a language, a dash and one of its interfaces.
+DRIVERS = {
+    "c": [BUILT / "driver-c"],
+    "python": [sys.executable, PROGRAMS / "driver.py"],
+}
+
+SERVERS = {
+    "c": [BUILT / "server-c"],
+}
+
+
+def chosen(programs):
+    """The programs of C and of the bindings in SIXPHASE_BINDINGS, or else all, as parameters."""
+    bindings = os.environ.get("SIXPHASE_BINDINGS")
+    return [
+        pytest.param(command, id=name)
+        for name, command in programs.items()
+        if bindings is None or name.partition("-")[0] in ["c", *bindings.split()]
+    ]
