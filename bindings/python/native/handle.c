@@ -1,10 +1,30 @@
 /* What call_soon and call_later return: a callback with its arguments and its context. */
 #include "native.h"
 
+/* A task's step has no argument and a future's callback one, so those handles are recycled. */
+enum { SPARE_ARGS = 1, MAX_SPARES = 4096 };
+
+static sp_handle *spares[MAX_SPARES];
+static size_t spare_count;
+
+static sp_handle *allocate(PyTypeObject *type, Py_ssize_t count) {
+    if (count > SPARE_ARGS) {
+        return PyObject_GC_NewVar(sp_handle, type, count);
+    }
+    if (spare_count) {
+        return (sp_handle *)PyObject_InitVar((PyVarObject *)spares[--spare_count], type, count);
+    }
+    sp_handle *self = PyObject_GC_NewVar(sp_handle, type, SPARE_ARGS);
+    if (self) {
+        Py_SET_SIZE(self, count);
+    }
+    return self;
+}
+
 sp_handle *sp_handle_new(PyTypeObject *type, sp_loop *loop, PyObject *callback,
                          PyObject *const *args, Py_ssize_t count, PyObject *context) {
     context = context && context != Py_None ? Py_NewRef(context) : PyContext_CopyCurrent();
-    sp_handle *self = context ? PyObject_GC_NewVar(sp_handle, type, count) : NULL;
+    sp_handle *self = context ? allocate(type, count) : NULL;
     if (!self) {
         Py_XDECREF(context);
         return NULL;
@@ -140,7 +160,11 @@ static void handle_dealloc(PyObject *object) {
     Py_DECREF(self->context);
     Py_XDECREF(self->source_traceback);
     Py_DECREF(self->loop);
-    PyObject_GC_Del(self);
+    if (Py_SIZE(self) <= SPARE_ARGS && spare_count < MAX_SPARES) {
+        spares[spare_count++] = self;
+    } else {
+        PyObject_GC_Del(self);
+    }
 }
 
 PyTypeObject sp_handle_type = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 from asyncio import futures
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, thread
@@ -62,11 +63,27 @@ def _for_future(failure: BaseException) -> BaseException:
     return futures._convert_future_exc(failure)  # type: ignore[attr-defined,no-any-return]
 
 
+class _IdleCount:
+    """Stands in for the pool's semaphore, on which nobody ever waits, at a fraction of its cost."""
+
+    def __init__(self) -> None:
+        self._tokens: list[None] = []
+        self.release = functools.partial(self._tokens.append, None)
+
+    def acquire(self, timeout: float) -> bool:
+        try:
+            self._tokens.pop()
+        except IndexError:
+            return False
+        return True
+
+
 class DefaultExecutor(ThreadPoolExecutor):
     """asyncio's default pool, with a shorter way in and out for the loop."""
 
     def __init__(self) -> None:
         super().__init__(thread_name_prefix="asyncio")
+        self._idle_semaphore = _IdleCount()  # type: ignore[assignment]
 
     def start(
         self, loop: Loop, function: Callable[..., object], args: tuple[Any, ...]

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import contextvars
 import logging
 import signal
 import sys
 import threading
 import traceback
+import weakref
 from asyncio import constants, format_helpers
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -17,10 +19,13 @@ from sixphase import _native, _subprocess
 from sixphase import _raw as raw
 from sixphase._executor import DefaultExecutor
 from sixphase._selector import Selector
+from sixphase._tls import TlsProtocol
+from sixphase._transport import SocketTransport
 from sixphase.errors import Error
 
 if TYPE_CHECKING:
     import socket
+    import ssl
     from concurrent.futures import Executor
 
 _T = TypeVar("_T")
@@ -36,9 +41,11 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
         _ssock: socket.socket
         _csock: socket.socket
         _signal_handlers: dict[int, object]
+        _transports: weakref.WeakValueDictionary[int, asyncio.BaseTransport]
         _default_executor: Executor | None
 
         def _check_default_executor(self) -> None: ...
+        def _ensure_fd_no_transport(self, fd: object) -> None: ...
         def _check_thread(self) -> None: ...
         def _check_callback(self, callback: object, method: str) -> None: ...
 
@@ -49,6 +56,8 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
         self._until_idle = False
         self._current_handle: object = None
         self._waking = False
+        # The sockets that asyncio made for itself, and that no program has seen.
+        self._dialled: weakref.WeakSet[socket.socket] = weakref.WeakSet()
         selector = Selector(self)
         super().__init__(selector)
         raw.six_object_set_ref(selector.watchers[self._ssock.fileno()], False)
@@ -134,6 +143,42 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
         raw.six_loop_hold(self)
         future.add_done_callback(lambda _: raw.six_loop_unhold(self))
         return future
+
+    async def _connect_sock(self, *args: Any, **kwargs: Any) -> socket.socket:
+        sock: socket.socket = await super()._connect_sock(*args, **kwargs)  # type: ignore[misc]
+        self._dialled.add(sock)
+        return sock
+
+    def _make_socket_transport(
+        self,
+        sock: socket.socket,
+        protocol: asyncio.BaseProtocol,
+        waiter: asyncio.Future[None] | None = None,
+        *,
+        extra: dict[str, Any] | None = None,
+        server: asyncio.Server | None = None,
+        context: contextvars.Context | None = None,
+    ) -> asyncio.Transport:
+        self._ensure_fd_no_transport(sock)
+        keeps = server is None and sock not in self._dialled
+        run = (context.copy() if context is not None else contextvars.copy_context()).run
+        return run(SocketTransport, self, sock, protocol, waiter, extra, server, keeps=keeps)
+
+    def _make_ssl_transport(
+        self,
+        sock: socket.socket,
+        protocol: asyncio.BaseProtocol,
+        sslcontext: ssl.SSLContext,
+        waiter: asyncio.Future[None] | None = None,
+        *,
+        extra: dict[str, Any] | None = None,
+        server: asyncio.Server | None = None,
+        context: contextvars.Context | None = None,
+        **options: Any,
+    ) -> Any:
+        tls = TlsProtocol(self, protocol, sslcontext, waiter, **options)  # type: ignore[arg-type]
+        self._make_socket_transport(sock, tls, extra=extra, server=server, context=context)
+        return tls._app_transport
 
     async def _make_subprocess_transport(
         self, *args: Any, **kwargs: Any

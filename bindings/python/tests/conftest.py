@@ -1,10 +1,13 @@
 """Fixtures that the tests of the Python package share."""
 
+import ssl
 import subprocess
 import sys
 import textwrap
+import types
 
 import pytest
+import trustme
 
 import sixphase
 
@@ -25,3 +28,14 @@ def run_script():
         return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tls():
+    """A server's context for 127.0.0.1, and that of a client who trusts it."""
+    authority = trustme.CA()
+    server = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(server)
+    client = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    authority.configure_trust(client)
+    return types.SimpleNamespace(server=server, client=client)

@@ -1,0 +1,164 @@
+/* The hot paths of an asyncio transport on a stream: data in, and writes out. */
+#include "native.h"
+
+typedef struct {
+    sp_object stream;
+    /* The Python half, which does all that is rare. */
+    PyObject *transport;
+    PyObject *context;
+    /* None if data goes by way of the transport. */
+    PyObject *protocol;
+    char writable;
+} wire;
+
+static PyObject *data_received;
+static PyObject *deliver;
+
+static six_status on_data(uintptr_t user, const six_value *args, size_t Py_UNUSED(count)) {
+    const wire *self = (wire *)user;
+    PyObject *data = PyBytes_FromStringAndSize(args->data, (Py_ssize_t)args->bits);
+    if (!data || PyContext_Enter(self->context) < 0) {
+        Py_XDECREF(data);
+        return sp_failed();
+    }
+    /* The call may switch protocols. */
+    bool direct = self->protocol && self->protocol != Py_None;
+    PyObject *receiver = Py_NewRef(direct ? self->protocol : self->transport);
+    PyObject *result = PyObject_CallMethodOneArg(receiver, direct ? data_received : deliver, data);
+    Py_DECREF(receiver);
+    Py_DECREF(data);
+    if (!result) {
+        result = PyObject_CallMethod(self->transport, "_receive_failed", "N", sp_take_raised());
+    }
+    if (PyContext_Exit(self->context) < 0) {
+        Py_CLEAR(result);
+    }
+    Py_XDECREF(result);
+    return result ? SIX_OK : sp_failed();
+}
+
+static PyObject *queue(const wire *self, PyObject *data) {
+    Py_buffer view;
+    if (!PyObject_CheckBuffer(data)) {
+        return PyErr_Format(PyExc_TypeError, "data argument must be a bytes-like object, not '%s'",
+                            Py_TYPE(data)->tp_name);
+    }
+    if (!self->writable) {
+        return PyObject_CallMethod(self->transport, "_refuse_write", "(O)", data);
+    }
+    if (PyObject_GetBuffer(data, &view, PyBUF_SIMPLE) < 0) {
+        return NULL;
+    }
+    six_status status = six_stream_write(self->stream.pointer, view.buf, (size_t)view.len);
+    PyBuffer_Release(&view);
+    /* A stream that has failed says why through its "error". */
+    return status < 0 && status != SIX_ECLOSED ? sp_raise(status) : Py_NewRef(Py_None);
+}
+
+static PyObject *flush(const wire *self) {
+    six_stream_flush(self->stream.pointer);
+    if (!self->writable || six_stream_queued(self->stream.pointer) == 0) {
+        Py_RETURN_NONE;
+    }
+    return PyObject_CallMethod(self->transport, "_write_waits", NULL);
+}
+
+static PyObject *wire_write(PyObject *self, PyObject *data) {
+    PyObject *result = queue((wire *)self, data);
+    if (result) {
+        Py_SETREF(result, flush((wire *)self));
+    }
+    return result;
+}
+
+static PyObject *wire_writelines(PyObject *self, PyObject *lines) {
+    PyObject *items = PySequence_Tuple(lines);
+    PyObject *result = items ? Py_NewRef(Py_None) : NULL;
+    for (Py_ssize_t i = 0; result && i < PyTuple_GET_SIZE(items); i++) {
+        Py_SETREF(result, queue((wire *)self, PyTuple_GET_ITEM(items, i)));
+    }
+    Py_XDECREF(items);
+    if (result) {
+        Py_SETREF(result, flush((wire *)self));
+    }
+    return result;
+}
+
+static PyObject *wire_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
+    sp_loop *loop;
+    int fd;
+    PyObject *transport;
+    PyObject *context;
+    if (!PyArg_ParseTuple(args, "O!iOO!", &sp_loop_type, &loop, &fd, &transport, &PyContext_Type,
+                          &context)) {
+        return NULL;
+    }
+    wire *self = (wire *)type->tp_alloc(type, 0);
+    if (!self) {
+        return NULL;
+    }
+    self->transport = Py_NewRef(transport);
+    self->context = Py_NewRef(context);
+    self->writable = true;
+    six_status status = six_stream_open(loop->core, fd, (six_stream **)&self->stream.pointer);
+    if (status >= 0) {
+        /* Or the listener would start the reading. */
+        six_stream_pause(self->stream.pointer);
+        status = six_emitter_add(self->stream.pointer, "data", 0, on_data, (uintptr_t)self,
+                                 sp_release, NULL);
+    }
+    if (status < 0) {
+        six_object_close(self->stream.pointer);
+        Py_DECREF(self);
+        return sp_raise(status);
+    }
+    return Py_NewRef(self);
+}
+
+static int wire_traverse(PyObject *object, visitproc visit, void *arg) {
+    const wire *self = (wire *)object;
+    Py_VISIT(self->transport);
+    Py_VISIT(self->context);
+    Py_VISIT(self->protocol);
+    return 0;
+}
+
+static int wire_clear(PyObject *self) {
+    Py_CLEAR(((wire *)self)->protocol);
+    return 0;
+}
+
+static void wire_dealloc(PyObject *object) {
+    wire *self = (wire *)object;
+    PyObject_GC_UnTrack(self);
+    wire_clear(object);
+    Py_DECREF(self->transport);
+    Py_DECREF(self->context);
+    sp_object_type.tp_dealloc(object);
+}
+
+static PyTypeObject wire_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "sixphase._wire.Wire",
+    .tp_base = &sp_object_type,
+    .tp_basicsize = sizeof(wire),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+    .tp_new = wire_new,
+    .tp_dealloc = wire_dealloc,
+    .tp_traverse = wire_traverse,
+    .tp_clear = wire_clear,
+    .tp_methods = (PyMethodDef[]){{"write", wire_write, METH_O, NULL},
+                                  {"writelines", wire_writelines, METH_O, NULL},
+                                  {0}},
+    .tp_members = (PyMemberDef[]){{"protocol", T_OBJECT, offsetof(wire, protocol), 0, NULL},
+                                  {"writable", T_BOOL, offsetof(wire, writable), 0, NULL},
+                                  {0}},
+};
+
+static int fill(PyObject *module) {
+    data_received = PyUnicode_InternFromString("data_received");
+    deliver = PyUnicode_InternFromString("_deliver");
+    return data_received && deliver ? PyModule_AddType(module, &wire_type) : -1;
+}
+
+SP_SUBMODULE(wire, NULL, fill)

@@ -1,0 +1,66 @@
+"""CPython's own tests of event loops, run on ours from the interpreter's `test` package.
+
+With LOOP=uvloop in the environment they run on that loop, for comparison.
+"""
+
+import importlib
+import os
+import unittest
+
+import pytest
+from test.test_asyncio import (
+    test_buffered_proto,
+    test_events,
+    test_sendfile,
+    test_server,
+    test_sock_lowlevel,
+    test_sslproto,
+    test_subprocess,
+    utils,
+)
+
+new_event_loop = importlib.import_module(os.environ.get("LOOP", "sixphase")).new_event_loop
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+
+
+class OnTheLoop:
+    def create_event_loop(self):
+        return new_event_loop()
+
+    new_loop = create_event_loop
+
+
+class TestEvents(
+    OnTheLoop, test_events.EventLoopTestsMixin, test_events.SubprocessTestsMixin, utils.TestCase
+):
+    pass
+
+
+class TestSockets(OnTheLoop, test_sock_lowlevel.BaseSockTestsMixin, utils.TestCase):
+    pass
+
+
+class TestSendfile(OnTheLoop, test_sendfile.SendfileTestsBase, utils.TestCase):
+    pass
+
+
+class TestStartTls(OnTheLoop, test_sslproto.BaseStartTLS, unittest.TestCase):
+    pass
+
+
+class TestBufferedProtocol(
+    OnTheLoop, test_buffered_proto.BaseTestBufferedProtocol, unittest.TestCase
+):
+    pass
+
+
+class TestServer(OnTheLoop, test_server.SelectorStartServerTests):
+    pass
+
+
+class TestSubprocess(test_subprocess.SubprocessMixin, utils.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.loop = new_event_loop()
+        self.set_event_loop(self.loop)

@@ -1,0 +1,217 @@
+"""The loop's socket transports, plain and under TLS."""
+
+import asyncio
+import contextlib
+import gc
+import os
+import random
+import socket
+import struct
+
+import pytest
+
+import sixphase
+
+
+class Recorder(asyncio.Protocol):
+    def __init__(self):
+        self.data = bytearray()
+        self.calls = []
+        self.lost = asyncio.get_running_loop().create_future()
+
+    def connection_made(self, transport):
+        self.transport = transport
+
+    def data_received(self, data):
+        self.data += data
+
+    def pause_writing(self):
+        self.calls.append("pause")
+
+    def resume_writing(self):
+        self.calls.append("resume")
+
+    def connection_lost(self, error):
+        self.lost.set_result(error)
+
+
+@contextlib.asynccontextmanager
+async def connected(factory=Recorder):
+    """Gives a protocol on a transport, and the plain socket at the other end."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        loop = asyncio.get_running_loop()
+        transport, protocol = await loop.create_connection(factory, *listener.getsockname())
+        with listener.accept()[0] as peer, contextlib.closing(transport):
+            yield protocol, peer
+
+
+def read_to_the_end(peer):
+    with peer.makefile("rb") as file:
+        return file.read()
+
+
+def descriptors():
+    return len(os.listdir("/proc/self/fd"))
+
+
+def test_write_has_left_when_it_returns_even_before_an_abort():
+    async def main():
+        async with connected() as (protocol, peer):
+            protocol.transport.writelines([b"a", bytearray(b"b"), memoryview(b"c")])
+            assert peer.recv(10) == b"abc"
+            protocol.transport.write(b"last")
+            protocol.transport.abort()
+            assert await protocol.lost is None
+            assert read_to_the_end(peer) == b"last"
+
+    sixphase.run(main())
+
+
+@pytest.mark.parametrize("end", ["close", "write_eof"])
+def test_full_buffer_pauses_the_protocol_and_is_sent_before_the_end(end):
+    payload = random.Random(2).randbytes(16 << 20)
+
+    async def main():
+        async with connected() as (protocol, peer):
+            protocol.transport.write(payload)
+            assert protocol.calls == ["pause"]
+            assert protocol.transport.get_write_buffer_size() > 1 << 20
+            getattr(protocol.transport, end)()
+            assert await asyncio.to_thread(read_to_the_end, peer) == payload
+            assert protocol.calls == ["pause", "resume"]
+
+    sixphase.run(main())
+
+
+@pytest.mark.parametrize("reading", [True, False])
+def test_reset_reaches_connection_lost(reading):
+    async def main():
+        async with connected() as (protocol, peer):
+            if not reading:
+                protocol.transport.pause_reading()
+            peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            peer.close()
+            while not reading and not protocol.transport.is_closing():
+                protocol.transport.write(b"x")
+            assert isinstance(await protocol.lost, ConnectionResetError)
+            assert protocol.transport.get_extra_info("socket").fileno() == -1
+
+    sixphase.run(main())
+
+
+def test_failing_protocol_loses_its_connection_only(caplog):
+    class Failing(Recorder):
+        def data_received(self, data):
+            raise LookupError(data)
+
+    async def main():
+        async with connected(Failing) as (protocol, peer):
+            peer.send(b"x")
+            assert isinstance(await protocol.lost, LookupError)
+
+    sixphase.run(main())
+    assert "protocol.data_received() call failed" in caplog.text
+
+
+def test_buffered_protocol_that_keeps_pausing_misses_nothing():
+    payload = random.Random(3).randbytes(300_000)
+
+    class Sipper(Recorder, asyncio.BufferedProtocol):
+        buffer = bytearray(777)
+
+        def get_buffer(self, _):
+            assert self.transport.is_reading()
+            return self.buffer
+
+        def buffer_updated(self, size):
+            self.data += self.buffer[:size]
+            self.transport.pause_reading()
+            if len(self.data) % 3:
+                self.transport.resume_reading()
+            else:
+                asyncio.get_running_loop().call_soon(self.transport.resume_reading)
+
+    async def main():
+        async with connected(Sipper) as (protocol, peer):
+            await asyncio.to_thread(peer.sendall, payload)
+            peer.close()
+            assert await protocol.lost is None
+            assert protocol.data == payload
+
+    sixphase.run(main())
+
+
+def test_connection_costs_one_descriptor_and_a_given_socket_stays_usable():
+    async def main():
+        before = descriptors()
+        async with connected():
+            assert descriptors() == before + 3  # with the listener and the peer
+        left, right = socket.socketpair()
+        with right:
+            transport, protocol = await asyncio.get_running_loop().create_connection(
+                Recorder, sock=left
+            )
+            assert left.getsockname() == ""
+            transport.close()
+            await protocol.lost
+            assert left.fileno() == -1
+        assert descriptors() == before
+
+    gc.collect()
+    sixphase.run(main())
+
+
+@pytest.mark.parametrize("secure", [False, True])
+def test_connect_cancelled_at_any_point_closes_each_descriptor_once(secure, tls):
+    async def main():
+        loop = asyncio.get_running_loop()
+        server = await loop.create_server(Recorder, "127.0.0.1", ssl=tls.server if secure else None)
+        address, before, bystanders = server.sockets[0].getsockname(), descriptors(), []
+        for turns in range(30):
+            connecting = asyncio.create_task(
+                loop.create_connection(Recorder, *address, ssl=tls.client if secure else None)
+            )
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            connecting.cancel()
+            with contextlib.suppress(asyncio.CancelledError):
+                (await connecting)[0].close()
+            # A second close of a freed number would hit one of these.
+            bystanders.append(os.open(os.devnull, os.O_RDONLY))
+        while descriptors() > before + len(bystanders):
+            await asyncio.sleep(0.001)
+        del connecting
+        gc.collect()
+        for fd in bystanders:
+            assert os.readlink(f"/proc/self/fd/{fd}") == os.devnull
+            os.close(fd)
+        server.close()
+
+    gc.collect()
+    sixphase.run(main())
+
+
+def test_tls_carries_writes_of_any_size_both_ways(tls):
+    chance = random.Random(4)
+    sizes = [1, 16383, 16384, 16385, 3 << 20, *(chance.randrange(40_000) for _ in range(200))]
+    pieces = [chance.randbytes(size) for size in sizes]
+
+    async def echo(reader, writer):
+        while data := await reader.read(chance.randrange(1, 50_000)):
+            writer.write(data)
+            await writer.drain()
+        writer.close()
+
+    async def main():
+        async with await asyncio.start_server(echo, "127.0.0.1", ssl=tls.server) as server:
+            address = server.sockets[0].getsockname()
+            reader, writer = await asyncio.open_connection(*address, ssl=tls.client)
+            reading = asyncio.create_task(reader.readexactly(sum(sizes)))
+            for piece in pieces:
+                writer.write(piece)
+                await writer.drain()
+            assert await reading == b"".join(pieces)
+            writer.close()
+            await writer.wait_closed()
+
+    sixphase.run(main())
