@@ -1,0 +1,78 @@
+"""What every HTTP server has, whichever interface its handler speaks: settings and a log."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypedDict
+
+from sixphase import _raw as raw
+from sixphase import net
+from sixphase._running import get_loop
+from sixphase.errors import Error, from_status
+from sixphase.timers import nanoseconds
+
+if TYPE_CHECKING:
+    from _typeshed import FileDescriptorLike
+    from typing_extensions import Self, Unpack
+
+
+class Settings(TypedDict, total=False):
+    """Times are in seconds, and 0 is no timeout. docs/python-http.md has the defaults."""
+
+    max_head_bytes: int
+    max_fields: int
+    max_pipeline: int
+    max_body_bytes: int
+    max_collected_bytes: int
+    min_body_rate: int
+    head_timeout: float
+    stall_timeout: float
+    idle_timeout: float
+
+
+_NUMBERS = {
+    "max_head_bytes": raw.SIX_HTTP_MAX_HEAD_BYTES,
+    "max_fields": raw.SIX_HTTP_MAX_FIELDS,
+    "max_pipeline": raw.SIX_HTTP_MAX_PIPELINE,
+    "max_body_bytes": raw.SIX_HTTP_MAX_BODY_BYTES,
+    "max_collected_bytes": raw.SIX_HTTP_MAX_COLLECTED_BYTES,
+    "min_body_rate": raw.SIX_HTTP_MIN_BODY_RATE,
+}
+_DURATIONS = {
+    "head_timeout": raw.SIX_HTTP_HEAD_TIMEOUT_NS,
+    "stall_timeout": raw.SIX_HTTP_STALL_TIMEOUT_NS,
+    "idle_timeout": raw.SIX_HTTP_IDLE_TIMEOUT_NS,
+}
+
+
+class HttpServer(net.Server):
+    """A server that speaks HTTP."""
+
+    def __init__(self, **settings: Unpack[Settings]) -> None:
+        super().__init__(raw.six_http_server_new(get_loop()))
+        try:
+            self.configure(**settings)
+        except BaseException:
+            self.close()
+            raise
+
+    def configure(self, **settings: Unpack[Settings]) -> Self:
+        """Changes limits and timeouts."""
+        for name, value in settings.items():
+            if name not in _NUMBERS and name not in _DURATIONS:
+                raise TypeError(f"an HTTP server has no setting {name!r}")
+            if not isinstance(value, int | float) or not value >= 0:
+                raise ValueError(f"{name} is a number from 0 up, not {value!r}")
+            try:
+                if name in _DURATIONS:
+                    raw.six_server_set(self, _DURATIONS[name], nanoseconds(value))
+                else:
+                    raw.six_server_set(self, _NUMBERS[name], int(value))
+            except Error as error:
+                raise from_status(error.status, f"cannot set {name} to {value}: {error}") from None
+        return self
+
+    def log_to(self, file: FileDescriptorLike | None, prefix: str = "") -> Self:
+        """Writes a line for each response to a duplicate of the file's descriptor. None stops it."""
+        fd = -1 if file is None else file if isinstance(file, int) else file.fileno()
+        raw.six_http_log_to(self, fd, prefix)
+        return self

@@ -1,0 +1,83 @@
+"""Finding the application that MODULE:ATTRIBUTE names."""
+
+import difflib
+import importlib
+import inspect
+import os
+import sys
+from typing import Any
+
+from sixphase.asgi import Application
+
+
+class LoadError(Exception):
+    """There is no application to serve. It has a cause only if the application's code raised."""
+
+
+def _from_its_own_frames(error: Exception) -> Exception:
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(
+        (__name__, "importlib")
+    ):
+        frames = frames.tb_next
+    return error.with_traceback(frames)
+
+
+def find(name: str, folder: str) -> object:
+    """Imports the module from `folder` or the usual places, and returns the attribute."""
+    module, _, attributes = name.partition(":")
+    folder = os.path.abspath(folder)
+    sys.path.insert(0, folder)
+    try:
+        found: object = importlib.import_module(module)
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+            raise LoadError(
+                f"cannot import {module!r}: no such module in {folder} or on Python's path"
+            ) from None
+        raise LoadError(f"cannot import {module!r}") from _from_its_own_frames(error)
+    owner = module
+    for attribute in attributes.split("."):
+        if not hasattr(found, attribute):
+            similar = difflib.get_close_matches(attribute, dir(found), 1)
+            hint = f" (did you mean {similar[0]!r}?)" if similar else ""
+            raise LoadError(f"cannot load {name!r}: {owner!r} has no attribute {attribute!r}{hint}")
+        found, owner = getattr(found, attribute), f"{owner}.{attribute}"
+    return found
+
+
+def _takes(function: Any, count: int) -> bool:
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*range(count))
+    except TypeError:
+        return False
+    except ValueError:
+        # One written in C may have no signature.
+        pass
+    return True
+
+
+async def application(found: Any, name: str, is_factory: bool) -> Application:
+    """Calls a factory, and checks that the outcome can be an ASGI 3 application."""
+    if is_factory:
+        if not _takes(found, 0):
+            raise LoadError(f"{name!r} is no factory: it cannot be called without arguments")
+        try:
+            found = found()
+            if inspect.iscoroutine(found):
+                found = await found
+        except Exception as error:
+            raise LoadError(f"the factory {name!r} failed") from _from_its_own_frames(error)
+    if _takes(found, 3):
+        app: Application = found
+        return app
+    if not callable(found):
+        why = f"a {type(found).__name__} is not callable"
+    elif _takes(found, 0) and not is_factory:
+        why = "if it makes one, pass --factory"
+    elif _takes(found, 2):
+        why = "it takes two arguments, as a WSGI application does"
+    else:
+        why = "it does not take (scope, receive, send)"
+    subject = f"what {name!r} returned" if is_factory else repr(name)
+    raise LoadError(f"{subject} is not an ASGI 3 application: {why}")

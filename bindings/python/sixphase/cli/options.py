@@ -1,0 +1,210 @@
+"""The command line."""
+
+import argparse
+import math
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import sixphase
+from sixphase.cli.output import LEVELS
+
+MAX_WORKERS = 1024
+# The flags that are settings of the cluster, by the names that it has for them.
+_CLUSTER_SETTINGS = (
+    "policy",
+    "max_requests",
+    "max_requests_jitter",
+    "max_memory",
+    "max_age",
+    "start_timeout",
+    "hang_timeout",
+    "drain_delay",
+)
+
+
+class Options(argparse.Namespace):
+    arguments: list[str]
+    app: str
+    app_dir: str
+    factory: bool
+    root_path: str
+    lifespan: str
+    host: str
+    port: int
+    uds: str | None
+    fd: int | None
+    backlog: int | None
+    idle_timeout: float
+    grace: float
+    log_level: str
+    access_log: bool
+    watchdog: float
+    workers: int | None
+    monitor: tuple[str, int] | None
+    reload: bool
+    reload_dirs: list[str]
+    reload_includes: list[str]
+    reload_excludes: list[str]
+
+    @property
+    def cluster_settings(self) -> dict[str, Any]:
+        given = {name: getattr(self, name) for name in _CLUSTER_SETTINGS}
+        return {name: value for name, value in given.items() if value is not None}
+
+    @property
+    def needs_cluster(self) -> bool:
+        return bool(self.workers or self.reload or self.monitor or self.cluster_settings)
+
+
+def _refuse(text: str, wanted: str) -> argparse.ArgumentTypeError:
+    return argparse.ArgumentTypeError(f"expected {wanted}, not {text!r}")
+
+
+def _integer(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if not re.fullmatch("[0-9]{1,19}", text) or not least <= int(text) <= most:
+            raise _refuse(text, f"a number from {least} to {most}")
+        return int(text)
+
+    return convert
+
+
+_port = _integer(0, 65535)
+_workers = _integer(1, MAX_WORKERS)
+
+
+def _seconds(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not (value == 0 or 0.001 <= value <= 1e9):
+        raise _refuse(text, "seconds: 0, or from 0.001 to 1e9")
+    return value
+
+
+def _size(text: str) -> int:
+    match = re.fullmatch("([0-9]{1,12})(?:([KMG])i?)?B?", text, re.IGNORECASE)
+    if not match or (match[2] and len(match[1]) > 9):
+        raise _refuse(text, "a size such as 500M")
+    return int(match[1]) << 10 * " KMG".index((match[2] or " ").upper())
+
+
+def _host_and_port(text: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    return host.strip("[]") or "127.0.0.1", _port(port)
+
+
+def _application(text: str) -> str:
+    module, _, attribute = text.partition(":")
+    if not re.fullmatch(r"[^./:\s]+(\.[^./:\s]+)*", module) or not attribute:
+        raise _refuse(text, "MODULE:ATTRIBUTE, such as main:app or package.main:app")
+    return text
+
+
+def _folder(text: str) -> str:
+    if not os.path.isdir(text):
+        raise argparse.ArgumentTypeError(f"there is no folder {text!r}")
+    return text
+
+
+def _root_path(text: str) -> str:
+    if text and not (text.startswith("/") and text.isprintable()):
+        raise _refuse(text, "a path that starts with a slash")
+    return text
+
+
+def _add_application(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("application").add_argument
+    add("app", metavar="MODULE:ATTRIBUTE", type=_application, help="the ASGI 3 application")
+    add("--app-dir", metavar="FOLDER", type=_folder, default=".", help="import from here first (.)")
+    add("--factory", action="store_true", help="call the attribute to get the application")
+    add("--root-path", metavar="PATH", type=_root_path, default="", help="a proxy's path prefix")
+    add("--lifespan", choices=("auto", "on", "off"), default="auto", help="run lifespan (auto)")
+
+
+def _add_network(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("network")
+    add = group.add_argument
+    add("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")
+    add("--port", type=_port, default=8000, help="the port, or 0 for any free one (8000)")
+    either = group.add_mutually_exclusive_group().add_argument
+    either("--uds", metavar="PATH", help="listen on a Unix socket instead")
+    either("--fd", metavar="N", type=_integer(0), help="listen on an inherited socket instead")
+    add("--backlog", metavar="N", type=_integer(1), help="connections that may wait (4096)")
+    for flag, name, default, text in (
+        ("--timeout-keep-alive", "idle_timeout", 65, "close an idle connection; 0 is never"),
+        ("--timeout-graceful-shutdown", "grace", 30, "time for requests at a stop or reload"),
+    ):
+        text = f"{text} ({default})"
+        add(flag, dest=name, metavar="SECONDS", type=_seconds, default=default, help=text)
+
+
+def _add_logging(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("logging").add_argument
+    levels = f"one of {', '.join(LEVELS)} (info)"
+    add("--log-level", metavar="LEVEL", type=str.lower, choices=LEVELS, default="info", help=levels)
+    switch = argparse.BooleanOptionalAction
+    add("--access-log", action=switch, default=True, help="a line on stdout for each response")
+    watchdog = "report code that blocks the loop this long; 0 is never (1)"
+    add("--watchdog", metavar="SECONDS", type=_seconds, default=1, help=watchdog)
+
+
+def _add_cluster(parser: argparse.ArgumentParser) -> None:
+    about = "Any of these starts a primary with workers. SIGHUP then reloads, losing no request."
+    add = parser.add_argument_group("cluster", about).add_argument
+    add("--workers", metavar="N", type=_workers, help="worker processes ($WEB_CONCURRENCY, or 1)")
+    add("--policy", choices=("round-robin", "shared"), help="how connections reach workers")
+    monitor = "serve /live, /ready and /metrics here"
+    add("--monitor", metavar="[HOST:]PORT", type=_host_and_port, help=monitor)
+    count, size, time = ("N", _integer(0)), ("SIZE", _size), ("SECONDS", _seconds)
+    for flag, name, (metavar, convert), text in (
+        ("--limit-max-requests", "max_requests", count, "replace a worker after so many requests"),
+        ("--limit-max-requests-jitter", "max_requests_jitter", count, "add up to so many to that"),
+        ("--limit-max-memory", "max_memory", size, "replace a worker that grows past this"),
+        ("--limit-max-age", "max_age", time, "replace a worker at this age"),
+        ("--timeout-worker-start", "start_timeout", time, "time for a worker to start (120)"),
+        ("--timeout-worker-healthcheck", "hang_timeout", time, "replace a hung worker (30)"),
+        ("--drain-delay", "drain_delay", time, "at a stop, fail /ready and serve on this long (0)"),
+    ):
+        add(flag, dest=name, metavar=metavar, type=convert, help=text)
+
+
+def _add_development(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("development").add_argument
+    add("--reload", action="store_true", help="reload when a source file changes")
+    for flag, metavar, convert, text in (
+        ("dir", "FOLDER", _folder, "watch this folder (--app-dir)"),
+        ("include", "GLOB", str, "watch these files besides *.py"),
+        ("exclude", "GLOB", str, "do not watch these files or folders"),
+    ):
+        repeated: dict[str, Any] = {"action": "append", "default": [], "dest": f"reload_{flag}s"}
+        add(f"--reload-{flag}", metavar=metavar, type=convert, help=text, **repeated)
+
+
+def parse(arguments: Sequence[str] | None) -> Options:
+    """Exits with status 2 and a message if the arguments are wrong."""
+    parser = argparse.ArgumentParser(
+        prog="sixphase",
+        usage="%(prog)s MODULE:ATTRIBUTE [options]",
+        description="Serves an ASGI application. SIGTERM and Ctrl-C let its requests finish.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"sixphase {sixphase.__version__}")
+    for add in (_add_application, _add_network, _add_logging, _add_cluster, _add_development):
+        add(parser)
+    given = list(sys.argv[1:] if arguments is None else arguments)
+    options = parser.parse_args(given, Options(arguments=given))
+    if options.workers is None and (usual := os.environ.get("WEB_CONCURRENCY")):
+        try:
+            options.workers = _workers(usual)
+        except argparse.ArgumentTypeError as error:
+            parser.error(f"WEB_CONCURRENCY: {error}")
+    if not options.reload and (
+        options.reload_dirs or options.reload_includes or options.reload_excludes
+    ):
+        parser.error("--reload-dir, --reload-include and --reload-exclude need --reload")
+    return options

@@ -1,0 +1,51 @@
+"""What the command says."""
+
+import logging
+import sys
+
+LEVELS = {
+    "critical": logging.CRITICAL,
+    "error": logging.ERROR,
+    "warning": logging.WARNING,
+    "info": logging.INFO,
+    "debug": logging.DEBUG,
+    "trace": logging.DEBUG,
+}
+
+logger = logging.getLogger("sixphase")
+
+
+def prefix(level: int) -> str:
+    return f"{logging.getLevelName(level) + ':':<9} "
+
+
+class _Formatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return prefix(record.levelno) + record.message
+
+
+def set_up(level: str) -> None:
+    """Sends the package's loggers to stderr, and leaves the root logger to the application."""
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Formatter())
+    logger.handlers = [handler]
+    logger.propagate = False
+    logger.setLevel(LEVELS[level])
+
+
+def revive() -> None:
+    """An application's dictConfig disables the loggers that it does not name, and so its errors."""
+    for name, each in logging.root.manager.loggerDict.items():
+        if name.partition(".")[0] == logger.name and isinstance(each, logging.Logger):
+            each.disabled = False
+
+
+def failure(error: BaseException) -> None:
+    """Says why the command fails, at any level, with a traceback only if the application raised."""
+    logger.log(max(logging.ERROR, logger.level), "%s", error, exc_info=error.__cause__)
+
+
+def url(host: str, port: int) -> str:
+    if port < 0:
+        return f"unix:{host}"
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,137 @@
+"""The process that serves: the only one, or one of a cluster's workers."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import os
+import signal
+from typing import Any
+
+from sixphase import asgi, cluster, health
+from sixphase.cli import loading, output
+from sixphase.cli.options import Options
+from sixphase.cli.output import logger
+from sixphase.errors import Error
+
+STDOUT = 1
+# Time for cancelled requests to clean up.
+CANCEL_TIMEOUT = 1.0
+# One Ctrl-C can arrive twice: from the terminal, and from a wrapper that passes it on.
+REPEAT_DELAY = 1.0
+
+
+class _Service:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._loop = asyncio.get_running_loop()
+        self._alone = cluster.is_primary()
+        self._server: asgi.Server | None = None
+        self._signalled: float | None = None
+        self._deadline: float | None = None
+
+    async def run(self, found: object) -> bool:
+        work = self._work = asyncio.create_task(self._live(found), name="sixphase")
+        for number in (signal.SIGINT, signal.SIGTERM):
+            self._loop.add_signal_handler(number, self._on_signal)
+        if self._alone and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            hint = "SIGHUP reloads only a cluster: start with --workers 1 or more"
+            self._loop.add_signal_handler(signal.SIGHUP, logger.warning, hint)
+        await asyncio.wait([work])
+        if work.cancelled():
+            return self._server is None
+        work.result()
+        return True
+
+    def _on_signal(self) -> None:
+        repeated = self._signalled is not None
+        if self._signalled is None:
+            self._signalled = self._loop.time()
+        elif self._loop.time() - self._signalled < REPEAT_DELAY:
+            return
+        if self._server is None:
+            logger.info("Stopping before the application has started")
+            self._work.cancel()
+        elif repeated:
+            logger.warning("Stopping at once")
+            self._server.close()
+            self._server.cancel()
+            self._work.cancel()
+        elif self._alone:
+            logger.info("Stopping when the requests in progress have finished")
+            cluster.notify_systemd("STOPPING=1")
+            self._server.stop(self._options.grace)
+        else:
+            # The primary refuses only if it is withdrawing this worker already.
+            with contextlib.suppress(Error):
+                cluster.member().replace()
+
+    async def _live(self, found: object) -> None:
+        options = self._options
+        app = await loading.application(found, options.app, options.factory)
+        lifespan = asgi.Lifespan(app, required=options.lifespan == "on")
+        if options.lifespan != "off":
+            await lifespan.startup()
+        output.revive()
+        try:
+            await self._serve(app, lifespan.state)
+        except Exception:
+            await lifespan.shutdown()
+            raise
+        await lifespan.shutdown()
+
+    async def _serve(self, app: asgi.Application, state: dict[str, Any]) -> None:
+        options = self._options
+        # What start-up made lives on, so no later collection needs to walk it.
+        gc.collect()
+        gc.freeze()
+        server = asgi.Server(
+            app, root_path=options.root_path, state=state, idle_timeout=options.idle_timeout
+        )
+        with server:
+            self._server = server
+            server.on("stopping", self._note_stop)
+            server.on("timeout", self._note_cut)
+            if options.access_log and logger.isEnabledFor(logging.INFO):
+                server.log_to(STDOUT, output.prefix(logging.INFO))
+            if options.watchdog and logger.isEnabledFor(logging.WARNING):
+                health.Watchdog(options.watchdog, prefix=output.prefix(logging.WARNING))
+            await self._listen(server)
+            await server.wait_closed()
+        left = 0 if self._deadline is None else self._deadline - self._loop.time()
+        if running := await server.wait_idle(left):
+            logger.warning("Cancelling %d unfinished calls of the application", running)
+            server.cancel()
+            await server.wait_idle(CANCEL_TIMEOUT)
+
+    async def _listen(self, server: asgi.Server) -> None:
+        options = self._options
+        if self._alone:
+            server.on("listening", self._announce)
+        if options.uds is not None:
+            server.listen_unix(options.uds, backlog=options.backlog)
+        elif options.fd is not None:
+            server.listen_fd(options.fd, backlog=options.backlog)
+        else:
+            server.listen(options.port, options.host, backlog=options.backlog)
+        try:
+            await server
+        except Error:
+            if self._deadline is None:
+                raise
+        server.on("error", lambda error: logger.error("%s", error))
+
+    def _announce(self, host: str, port: int) -> None:
+        logger.info("Running on %s (pid %d; Ctrl-C stops it)", output.url(host, port), os.getpid())
+        cluster.notify_systemd("READY=1")
+
+    def _note_stop(self) -> None:
+        self._deadline = self._loop.time() + self._options.grace
+
+    def _note_cut(self, connections: int) -> None:
+        logger.warning("Cutting %d connections that outlasted the graceful shutdown", connections)
+
+
+async def serve(found: object, options: Options) -> bool:
+    """Serves until it is stopped, and returns whether that was in good order."""
+    return await _Service(options).run(found)
