@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import contextvars
 import logging
 import signal
 import sys
@@ -42,6 +41,7 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
         _csock: socket.socket
         _signal_handlers: dict[int, object]
         _transports: weakref.WeakValueDictionary[int, asyncio.BaseTransport]
+        _asyncgens: weakref.WeakSet[object]
         _default_executor: Executor | None
 
         def _check_default_executor(self) -> None: ...
@@ -157,12 +157,10 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
         *,
         extra: dict[str, Any] | None = None,
         server: asyncio.Server | None = None,
-        context: contextvars.Context | None = None,
     ) -> asyncio.Transport:
         self._ensure_fd_no_transport(sock)
         keeps = server is None and sock not in self._dialled
-        run = (context.copy() if context is not None else contextvars.copy_context()).run
-        return run(SocketTransport, self, sock, protocol, waiter, extra, server, keeps=keeps)
+        return SocketTransport(self, sock, protocol, waiter, extra, server, keeps=keeps)
 
     def _make_ssl_transport(
         self,
@@ -173,11 +171,10 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
         *,
         extra: dict[str, Any] | None = None,
         server: asyncio.Server | None = None,
-        context: contextvars.Context | None = None,
         **options: Any,
     ) -> Any:
         tls = TlsProtocol(self, protocol, sslcontext, waiter, **options)  # type: ignore[arg-type]
-        self._make_socket_transport(sock, tls, extra=extra, server=server, context=context)
+        self._make_socket_transport(sock, tls, extra=extra, server=server)
         return tls._app_transport
 
     async def _make_subprocess_transport(

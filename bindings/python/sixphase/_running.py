@@ -97,25 +97,29 @@ def run(main: Coroutine[Any, Any, _T] | None = None, *, debug: bool | None = Non
         cleanup.callback(setattr, _thread, "loop", None)
         cleanup.callback(asyncio.set_event_loop, None)
         asyncio.set_event_loop(loop)
-        if sys.version_info >= (3, 11):
-            # Its run turns the first Ctrl-C into a cancellation.
-            complete = cleanup.enter_context(asyncio.Runner(loop_factory=lambda: loop)).run
-        else:
-            cleanup.callback(_wind_up, loop)
-            complete = loop.run_until_complete
+        if main is not None and sys.version_info >= (3, 11):
+            # It turns the first Ctrl-C into a cancellation.
+            return cleanup.enter_context(asyncio.Runner(loop_factory=lambda: loop)).run(main)
+        cleanup.callback(_wind_up, loop)
         if main is not None:
-            return complete(main)
+            return loop.run_until_complete(main)
         loop.run_until_idle()
         return None
 
 
 def _wind_up(loop: Loop) -> None:
-    """What asyncio.Runner does at its end, for Python 3.10."""
+    """Ends as asyncio.run does, but with no needless turn, in which unreferenced timers fire."""
     with contextlib.closing(loop):
-        tasks = asyncio.all_tasks(loop)
-        for task in tasks:
-            task.cancel()
-        if tasks:
+        if tasks := asyncio.all_tasks(loop):
+            for task in tasks:
+                task.cancel()
             loop.run_until_complete(asyncio.wait(tasks))
-        loop.run_until_complete(loop.shutdown_asyncgens())
-        loop.run_until_complete(loop.shutdown_default_executor())
+        if loop._asyncgens:
+            loop.run_until_complete(loop.shutdown_asyncgens())
+        if loop._default_executor is None:
+            return
+        if raw.six_loop_is_alive(loop):
+            # A job that is still running may need the loop.
+            loop.run_until_complete(loop.shutdown_default_executor())
+        else:
+            loop._default_executor.shutdown()

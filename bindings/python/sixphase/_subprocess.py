@@ -6,9 +6,10 @@ That needs no thread, signal handler or child watcher, whichever event loop poli
 from __future__ import annotations
 
 import asyncio
-import os
 from asyncio import unix_events
 from typing import TYPE_CHECKING, Any
+
+from sixphase._pidfd import pidfd_open
 
 if TYPE_CHECKING:
     from sixphase._loop import Loop
@@ -43,5 +44,5 @@ def _watch(loop: Loop, transport: Any) -> None:
         loop.call_soon(transport._process_exited, process.wait())
 
     # A file closes itself if the loop is closed first.
-    pidfd = open(os.pidfd_open(process.pid), "rb", buffering=0)  # noqa: SIM115
+    pidfd = open(pidfd_open(process.pid), "rb", buffering=0)  # noqa: SIM115
     loop.add_reader(pidfd, reap)

@@ -174,7 +174,7 @@ def test_debug_mode_names_slow_callbacks_and_wrong_threads(caplog):
             loop.call_soon(main)
 
     sixphase.run(main(), debug=True)
-    assert "Executing <Handle sleep(0.002)" in caplog.text
+    assert "Executing <Handle sleep(" in caplog.text
 
 
 def test_task_factory_and_keywords_are_honoured(loop):

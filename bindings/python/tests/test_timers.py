@@ -58,6 +58,13 @@ def test_unreferenced_and_cancelled_timers_let_the_run_end():
     unreferenced.cancel()
 
 
+def test_nothing_unreferenced_runs_once_the_run_is_idle():
+    fired = []
+    set_immediate(lambda: set_immediate(fired.append, "late").unref())
+    sixphase.run()
+    assert fired == []
+
+
 def test_refresh_restarts_a_timeout_that_has_fired_but_not_a_cancelled_one():
     fired = []
 

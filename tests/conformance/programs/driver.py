@@ -1,6 +1,5 @@
 """Runs scenarios on the Python binding."""
 
-import contextlib
 import functools
 import sys
 import warnings
@@ -85,8 +84,7 @@ class Scenario:
         warnings.simplefilter("always")
         warnings.showwarning = lambda *_: self.trace.append("warning")
         sixphase.set_immediate(self.block("main"))
-        with contextlib.closing(sixphase.get_loop()) as loop:
-            loop.run_until_idle()
+        sixphase.run()
         print(*self.trace)
 
 
