@@ -12,7 +12,19 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "bench"))
 
-from harness import ROOT, Failure, Http, IdleMemory, Limit, Printed, Row, Target, report, results
+from harness import (
+    ROOT,
+    Failure,
+    Http,
+    IdleMemory,
+    Limit,
+    Mean,
+    Printed,
+    Row,
+    Target,
+    report,
+    results,
+)
 from harness.measures import serving
 from harness.model import JUDGED, Setting
 from harness.processes import SERVER_CORE, free_port
@@ -232,6 +244,25 @@ def test_results_merge_row_by_row_and_a_miss_is_marked(tmp_path):
     ]
     picture = ElementTree.parse(page.with_suffix(".svg")).getroot()
     assert "".join(picture.itertext()).count("falls short") == 1
+
+
+def test_rows_that_share_a_mean_are_judged_together(tmp_path):
+    mean, page = Mean("both", 2, "peer"), tmp_path / "page.md"
+    rows = {name: Row(name, name, Printed("ns"), {}, [mean]) for name in "ab"}
+
+    def written(**peers):
+        page.write_text(report.BEGIN + report.END)
+        taken = []
+        for name, peer in peers.items():
+            figures = {"sixphase": 1, "peer": peer}
+            runs = {key: dict.fromkeys(("figure", "low", "high"), f) for key, f in figures.items()}
+            taken.append(results.Result(name, "", "128x1", "2027-01-01", "a box", [], runs))
+        report.write(page, rows, taken)
+        return page.read_text()
+
+    assert "| 3.00\u00d7 | met |" in written(a=1, b=9)
+    assert "| 1.80\u00d7 | **falls short** |" in written(a=1, b=3.24)
+    assert "| no figure | not measured |" in written(b=9)
 
 
 def test_the_command_lists_rows_and_refuses_an_unknown_one():

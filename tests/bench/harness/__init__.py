@@ -2,7 +2,7 @@
 
 from .environment import PROGRAMS, ROOT, Environment
 from .measures import Computed, Http, IdleMemory, Printed
-from .model import Failure, Limit, Row, Target
+from .model import Failure, Limit, Mean, Row, Target
 from .processes import Process
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Http",
     "IdleMemory",
     "Limit",
+    "Mean",
     "Printed",
     "Process",
     "Row",

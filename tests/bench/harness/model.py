@@ -1,6 +1,7 @@
 """Rows, settings and targets. Every figure is a cost: lower is better."""
 
 import importlib
+import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +33,7 @@ SWEEP = [setting for setting in SETTINGS if setting != JUDGED]
 class Verdict(NamedTuple):
     goal: str
     measured: str
-    met: bool | None  # None when a figure is missing.
+    met: bool | None  # None when a figure is missing, or only a mean is judged.
     ratio: float | None = None
 
 
@@ -57,8 +58,32 @@ class Target:
         if not all(name in figures for name in (self.ours, *self.peers)):
             return Verdict(goal, "no figure", None)
         ratio = min(figures[peer] for peer in self.peers) / figures[self.ours]
-        # Rounded down, so that a miss never reads as the target itself.
-        return Verdict(goal, f"{int(ratio * 100 + 1e-9) / 100:.2f}\u00d7", ratio >= wanted, ratio)
+        return Verdict(goal, _times(ratio), ratio >= wanted, ratio)
+
+
+class Mean(Target):
+    """A target for the geometric mean of the ratios of all the rows that share this object."""
+
+    def __init__(self, title: str, ratio: float, *peers: str) -> None:
+        super().__init__(ratio, *peers)
+        self.title = title
+
+    def judge(self, figures: Mapping[str, float], unit: str, setting: Setting) -> Verdict:
+        verdict = super().judge(figures, unit, setting)
+        return verdict._replace(goal=f"{verdict.goal}, as a mean", met=None)
+
+    def judge_together(self, rows: Sequence[Mapping[str, float]]) -> Verdict:
+        parts = [self.judge(figures, "", JUDGED) for figures in rows]
+        ratios = [part.ratio for part in parts if part.ratio]
+        if len(ratios) < len(parts):
+            return Verdict(parts[0].goal, "no figure", None)
+        ratio = statistics.geometric_mean(ratios)
+        return Verdict(parts[0].goal, _times(ratio), ratio >= self.ratio, ratio)
+
+
+def _times(ratio: float) -> str:
+    """Rounds down, so that a miss never reads as the target itself."""
+    return f"{int(ratio * 100 + 1e-9) / 100:.2f}\u00d7"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from . import chart
-from .model import JUDGED, OURS, SWEEP, Failure, Row, Sample, Verdict, number
+from .model import JUDGED, OURS, SWEEP, Failure, Mean, Row, Sample, Verdict, number
 from .results import Result, parse_setting
 
 BEGIN, END = "<!-- results: written by ./dev bench -->", "<!-- end of results -->"
@@ -12,13 +12,13 @@ BEGIN, END = "<!-- results: written by ./dev bench -->", "<!-- end of results --
 Entries = Sequence[tuple[Row, Result]]
 
 
-def title(row: Row, python: str) -> str:
+def title(row: Row | Mean, python: str) -> str:
     return f"{row.title} (Python {python})" if python else row.title
 
 
 def _outcome(result: Result, verdict: Verdict) -> str:
     if verdict.met is None:
-        return "not measured"
+        return "part of a mean" if verdict.ratio else "not measured"
     if not result.judged:
         return "not judged"
     return "met" if verdict.met else "SHORT"
@@ -49,12 +49,29 @@ def _table(head: Sequence[str], body: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in (head, ["---"] * len(head), *body))
 
 
-def _targets(entries: Entries) -> str:
+def _means(rows: Mapping[str, Row], entries: Entries) -> list[tuple[str, Result, Verdict]]:
+    figures = {(row.name, result.python): result.figures for row, result in entries}
+    means = {
+        (target, result.python): result
+        for row, result in entries
+        for target in row.targets
+        if isinstance(target, Mean)
+    }
+    lines = []
+    for (mean, python), result in means.items():
+        parts = [figures.get((r.name, python), {}) for r in rows.values() if mean in r.targets]
+        lines.append((title(mean, python), result, mean.judge_together(parts)))
+    return lines
+
+
+def _targets(rows: Mapping[str, Row], entries: Entries) -> str:
+    lines = [
+        (title(row, r.python), r, verdict) for row, r in entries for verdict in r.verdicts(row)
+    ]
     body = []
-    for row, result in entries:
-        for verdict in result.verdicts(row):
-            outcome = _outcome(result, verdict).replace("SHORT", "**falls short**")
-            body.append([title(row, result.python), verdict.goal, verdict.measured, outcome])
+    for label, result, verdict in lines + _means(rows, entries):
+        outcome = _outcome(result, verdict).replace("SHORT", "**falls short**")
+        body.append([label, verdict.goal, verdict.measured, outcome])
     return _table(["Work", "Target", "Measured", "Verdict"], body)
 
 
@@ -127,7 +144,7 @@ def write(page: Path, rows: Mapping[str, Row], results: Sequence[Result]) -> Non
         picture.write_text(chart.draw(panels))
         parts.append(f"![The cost of each piece of work, beside the peers]({picture.name})")
     if main:
-        parts += ["## Targets", _targets(main), "## Figures", _figures(main)]
+        parts += ["## Targets", _targets(rows, main), "## Figures", _figures(main)]
     if swept:
         parts += ["## Other settings", _sweep(swept)]
     parts += ["## Hardware and versions", _machines(entries)] if entries else ["No saved results."]
