@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from datetime import date
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from .processes import free_port
 ROOT = Path(__file__).resolve().parents[3]
 PROGRAMS = ROOT / "tests/bench/programs"
 WORK = ROOT / "build/bench"
+_UNPACKED = WORK / "debian"
 _PACKAGE_SOURCES = [
     "CMakeLists.txt",
     "pyproject.toml",
@@ -94,6 +96,13 @@ def _compile(source: Path, flags: tuple[str, ...]) -> Path:
     return fresh.replace(binary)
 
 
+def _unpack(package: str) -> None:
+    _UNPACKED.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        output("env", "--chdir", folder, "apt-get", "download", package)
+        output("dpkg-deb", "--extract", *Path(folder).glob("*.deb"), _UNPACKED)
+
+
 def load_generator() -> Path:
     flags = output("pkg-config", "--cflags", "--libs", "libllhttp").split()
     return _compile(Path(__file__).with_name("load.c"), tuple(flags))
@@ -126,11 +135,16 @@ class Environment:
     def debian(self, *packages: str) -> None:
         output(ROOT / "tools/setup.sh", *packages)
 
-    def tool(self, name: str, package: str, version_flag: str = "--version") -> str:
-        """Finds a program on PATH, where a newer release can be put, or installs Debian's."""
-        path = f"{os.environ['PATH']}:/usr/sbin"
+    def tool(
+        self, name: str, package: str, version_flag: str = "--version", *, service: bool = False
+    ) -> str:
+        """Finds a program on PATH, where a newer release can be put, or installs Debian's.
+
+        The package of a `service` is only unpacked, since installing it would start the service.
+        """
+        path = f"{os.environ['PATH']}:{_UNPACKED}/usr/sbin:{_UNPACKED}/usr/bin"
         if not shutil.which(name, path=path):
-            self.debian(package)
+            (_unpack if service else self.debian)(package)
         program = shutil.which(name, path=path) or name
         version = re.search(r"\d+(\.\d+)+", output(program, version_flag))
         self.versions.add(f"{name} {version[0]}" if version else name)
