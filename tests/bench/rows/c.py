@@ -38,7 +38,7 @@ def nginx(env):
     config = env.scratch / "nginx.conf"
     config.write_text(NGINX_CONFIG.format(port=env.port))
     return [
-        env.tool("nginx", "nginx", "-v"),
+        env.tool("nginx", "nginx", "-v", service=True),
         "-p",
         env.scratch,
         "-c",
