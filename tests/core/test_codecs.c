@@ -149,7 +149,7 @@ static void damaged_data_is_an_error(void **state) {
         }
         assert_refused(format, packed, size, 10, SIX_ELIMIT);
         packed[size] = 'x';
-        assert_refused(format, packed, size + 1, 100, format ? SIX_ECORRUPT : SIX_ETRUNCATED);
+        assert_refused(format, packed, size + 1, 100, SIX_ECORRUPT);
         packed[format == SIX_ZLIB_RAW ? 0 : size - 1] ^= 4;
         assert_refused(format, packed, size, 100, SIX_ECORRUPT);
         free(packed);

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import os
+import sys
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
@@ -51,6 +51,9 @@ How = Literal["truncate", "append", "exclusive", "atomic"]
 Type = Literal["file", "directory", "link", "other"]
 
 MAX_SIZE = 2**31
+
+# What os.fsdecode does for each name, looked up once.
+_ENCODING, _ERRORS = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
 _WAYS = {
     "truncate": raw.SIX_WRITE_TRUNCATE,
@@ -158,12 +161,12 @@ async def stat(path: Path, *, follow_symlinks: bool = True) -> Stat:
 async def scandir(path: Path = ".") -> list[Entry]:
     """Returns a directory's entries, sorted by name."""
     rows = await perform(raw.six_fs_readdir, path)
-    return [Entry(os.fsdecode(name), _TYPES[type]) for name, type in rows]
+    return [Entry(name.decode(_ENCODING, _ERRORS), _TYPES[type]) for name, type in rows]
 
 
 async def readdir(path: Path = ".") -> list[str]:
     """Returns the names in a directory, sorted."""
-    return [os.fsdecode(name) for name, _ in await perform(raw.six_fs_readdir, path)]
+    return [name.decode(_ENCODING, _ERRORS) for name, _ in await perform(raw.six_fs_readdir, path)]
 
 
 async def mkdir(path: Path, *, recursive: bool = False, permissions: int = 0o777) -> None:

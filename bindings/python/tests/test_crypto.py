@@ -22,7 +22,7 @@ def test_hash_hmac_and_pbkdf2_match_hashlib(algorithm):
     block = hashlib.new(algorithm).block_size
 
     async def main():
-        for key_size, size in [(0, 0), (1, 1), (block, 4096), (block + 1, 4097), (7, 1100000)]:
+        for key_size, size in [(0, 0), (1, 1), (block, 4096), (block + 1, 20000), (7, 1100000)]:
             key, data = source.randbytes(key_size), source.randbytes(size)
             plain, keyed = hashlib.new(algorithm, data).digest(), hmac.digest(key, data, algorithm)
             assert await crypto.hash(data, algorithm) == plain

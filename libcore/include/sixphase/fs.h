@@ -19,7 +19,7 @@ enum {
     SIX_WRITE_EXCLUSIVE = 2,
     /**
      * Writes a temporary file, syncs it and renames it over the old one, whose permissions it
-     * keeps. Any failure leaves the old file whole. A symbolic link is followed.
+     * keeps. Any failure leaves the old file whole. A symbolic link to a file is followed.
      */
     SIX_WRITE_ATOMIC = 3
 };

@@ -4,6 +4,7 @@
 #include "base/object.h"
 
 enum { DEFAULT_MEMORY_LEVEL = 8, MIN_WINDOW_BITS = 9, GZIP_WRAPPER = 16, LOOKAHEAD = 262 };
+enum { GZIP_FIRST_BYTE = 0x1f };
 
 six_status sx_codec_decompress(sx_codec *codec, int32_t format, uint64_t limit) {
     *codec = (sx_codec){.format = format, .allowed = limit};
@@ -50,11 +51,12 @@ static six_status run_deflate(sx_codec *codec, sx_codec_mode mode) {
 /* Deals with input that follows the end: zeros that pad a gzip member, or the next member. */
 static six_status pass_end(sx_codec *codec) {
     z_stream *z = &codec->z;
-    if (codec->format != SIX_ZLIB_GZIP && z->avail_in) {
-        return fail(codec, SIX_ECORRUPT, "more data follows the end");
-    }
-    for (; z->avail_in && !*z->next_in; z->avail_in--) {
+    bool is_gzip = codec->format == SIX_ZLIB_GZIP;
+    for (; is_gzip && z->avail_in && !*z->next_in; z->avail_in--) {
         z->next_in++;
+    }
+    if (z->avail_in && (!is_gzip || *z->next_in != GZIP_FIRST_BYTE)) {
+        return fail(codec, SIX_ECORRUPT, "more data follows the end");
     }
     if (z->avail_in) {
         codec->at_end = false;

@@ -88,14 +88,18 @@ six_status sx_disk_close(int *fd) {
     return result < 0 && errno != EINTR ? sx_errno() : SIX_OK;
 }
 
-const struct dirent *sx_disk_next(DIR *directory, six_status *status) {
+bool sx_disk_next(DIR *directory, const struct dirent **out, six_status *status) {
+    if (*status < 0) {
+        return false;
+    }
     const struct dirent *entry;
     do {
         errno = 0;
         entry = readdir(directory);
     } while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));
     *status = entry || !errno ? SIX_OK : sx_errno();
-    return entry;
+    *out = entry;
+    return entry != NULL;
 }
 
 static int type_of(mode_t mode) {
@@ -107,8 +111,8 @@ static int type_of(mode_t mode) {
 
 int sx_disk_entry_type(DIR *directory, const struct dirent *entry) {
     struct stat info;
-    if (entry->d_type == DT_UNKNOWN &&
-        fstatat(dirfd(directory), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0) {
+    int fd = entry->d_type == DT_UNKNOWN ? dirfd(directory) : -1;
+    if (fd >= 0 && fstatat(fd, entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0) {
         return type_of(info.st_mode);
     }
     return type_of(DTTOIF(entry->d_type));

@@ -22,8 +22,9 @@ six_status sx_disk_write(const sx_job *job, int fd, six_slice bytes, int64_t off
 /* Closes `*fd`, unless it is negative, and sets it to -1. */
 six_status sx_disk_close(int *fd);
 
-/* Returns the next entry but "." and "..", or null with the reason, or SIX_OK, in `status`. */
-const struct dirent *sx_disk_next(DIR *directory, six_status *status);
+/* Gives the next entry but "." and "..". Returns false at the end, and once `status` is a failure,
+ * which it sets to its own. */
+bool sx_disk_next(DIR *directory, const struct dirent **out, six_status *status);
 int sx_disk_entry_type(DIR *directory, const struct dirent *entry);
 
 enum { SX_STAT_FIELDS = SIX_STAT_DEVICE + 1 };

@@ -38,7 +38,7 @@ static six_status list_directory(sx_request *request) {
     request->result = sx_list(NULL, 0);
     six_status status = SIX_OK;
     const struct dirent *entry;
-    while (status == SIX_OK && (entry = sx_disk_next(directory, &status))) {
+    while (sx_disk_next(directory, &entry, &status)) {
         six_value row[] = {sx_bytes_value(entry->d_name, strlen(entry->d_name)),
                            sx_integer(sx_disk_entry_type(directory, entry))};
         status = sx_job_cancelled(&request->job) ? SIX_ECANCELED
@@ -77,7 +77,8 @@ static six_status make_directory(sx_request *request) {
     if (status != SIX_ENOENT || !*path) {
         return status;
     }
-    for (char *slash = path; (slash = strchr(slash + 1, '/')) && slash[strspn(slash, "/")];) {
+    for (char *slash = strchr(path + 1, '/'); slash && slash[strspn(slash, "/")];
+         slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         /* A parent must let its owner make the next level. */
         status = ensure_directory(path, permissions | S_IWUSR | S_IXUSR);
@@ -136,11 +137,12 @@ static six_status empty_directory(sx_request *request, int parent, const char *n
         return status;
     }
     const struct dirent *entry;
-    while ((status == SIX_OK || status == SIX_ENOENT) &&
-           (entry = sx_disk_next(directory, &status))) {
+    while (sx_disk_next(directory, &entry, &status)) {
         status = sx_job_cancelled(&request->job)
                      ? SIX_ECANCELED
                      : remove_entry(request, fd, entry->d_name, depth + 1);
+        /* Somebody else was quicker. */
+        status = status == SIX_ENOENT ? SIX_OK : status;
     }
     closedir(directory);
     return status;

@@ -116,7 +116,7 @@ static six_status add_entries(six_watch *watch, const char *path, const char *pr
     }
     six_status status = SIX_OK;
     const struct dirent *entry;
-    while (status == SIX_OK && (entry = sx_disk_next(listing, &status))) {
+    while (sx_disk_next(listing, &entry, &status)) {
         status = is_new ? report(watch, SIX_CHANGE_CREATED, prefix, entry->d_name) : SIX_OK;
         if (status == SIX_OK && sx_disk_entry_type(listing, entry) == SIX_TYPE_DIRECTORY) {
             status = add_below(watch, prefix, entry->d_name, is_new);

@@ -23,7 +23,7 @@ static six_status read_contents(sx_request *request, int fd, uint64_t known) {
         if (known > limit || *size > limit) {
             return too_large(request);
         }
-        if (*size == capacity) {
+        if (!room || *size == capacity) {
             capacity = known ? known : capacity ? capacity * 2 : UNKNOWN_SIZE_GUESS;
             capacity = capacity > limit ? limit + 1 : capacity;
             if (!(room = sx_request_reserve(request, capacity))) {

@@ -59,9 +59,9 @@ static six_status start(hash_state *state, const char *algorithm, const six_slic
     if (!digest) {
         return SIX_ENOTSUP;
     }
-    bool started =
-        key ? start_keyed(state, digest, *key)
-            : (state->plain = EVP_MD_CTX_new()) && EVP_DigestInit_ex2(state->plain, digest, NULL);
+    state->plain = key ? NULL : EVP_MD_CTX_new();
+    bool started = key ? start_keyed(state, digest, *key)
+                       : state->plain && EVP_DigestInit_ex2(state->plain, digest, NULL);
     EVP_MD_free(digest);
     return sx_crypto_check(started);
 }
@@ -184,9 +184,9 @@ six_status six_hash_digest(six_hash *hash, six_buffer **out) {
     }
     hash_state copy = {0};
     uv_mutex_lock(&hash->lock);
-    bool copied = hash->state.keyed ? (copy.keyed = EVP_MAC_CTX_dup(hash->state.keyed)) != NULL
-                                    : (copy.plain = EVP_MD_CTX_new()) &&
-                                          EVP_MD_CTX_copy_ex(copy.plain, hash->state.plain);
+    copy.keyed = hash->state.keyed ? EVP_MAC_CTX_dup(hash->state.keyed) : NULL;
+    copy.plain = hash->state.plain ? EVP_MD_CTX_new() : NULL;
+    bool copied = copy.keyed || (copy.plain && EVP_MD_CTX_copy_ex(copy.plain, hash->state.plain));
     uv_mutex_unlock(&hash->lock);
     six_status status = copied ? finish(&copy, out) : sx_crypto_check(false);
     free_state(&copy);

@@ -9,8 +9,8 @@
 /* The most that is worked on between two checks for cancellation. */
 enum { SX_CRYPTO_STEP = 1 << 20 };
 
-/* This much takes a few microseconds, which is less than a trip to the pool. */
-enum { SX_CRYPTO_BRIEF = 4096 };
+/* This much takes 5 to 50 microseconds, about as long as a trip to the pool. */
+enum { SX_CRYPTO_BRIEF = 16 * 1024 };
 
 /* Goes in the initialiser of each kind of request that calls OpenSSL. */
 #define SX_CRYPTO_KIND .lane = SIX_LANE_CPU, .guard = sx_crypto_guard

@@ -41,7 +41,7 @@ static const char *layout_of(int32_t type) {
 bool sx_is_record_type(int32_t type) { return layout_of(type) != NULL; }
 
 static const uint8_t *take(reader *from, size_t size) {
-    from->broken = from->broken || size > (size_t)(from->end - from->next);
+    from->broken = from->broken || !from->next || size > (size_t)(from->end - from->next);
     if (from->broken) {
         return NULL;
     }

@@ -6,9 +6,10 @@
 enum {
     /* The most that goes in or out between two checks for cancellation. */
     STEP_SIZE = 1 << 20,
-    /* These take some 20 microseconds at worst, or 100 for inflating at the highest ratio. */
-    BRIEF_COMPRESS_SIZE = 512,
-    BRIEF_DECOMPRESS_SIZE = 128,
+    /* These take about as long as a trip to the pool. */
+    BRIEF_COMPRESS_SIZE = 2048,
+    BRIEF_DECOMPRESS_SIZE = 4096,
+    BRIEF_INFLATED_SIZE = 16 * 1024,
     MAX_RATIO = 1032
 };
 
@@ -68,9 +69,14 @@ static six_status compress_all(sx_request *request) {
 }
 
 static six_status decompress_all(sx_request *request) {
+    const sx_arguments *given = &request->given;
+    bool is_trial = given->brief && given->numbers[1] > BRIEF_INFLATED_SIZE;
     sx_codec codec;
-    sx_codec_decompress(&codec, (int32_t)request->given.numbers[0], request->given.numbers[1]);
-    return run(request, &codec);
+    sx_codec_decompress(&codec, (int32_t)given->numbers[0],
+                        is_trial ? BRIEF_INFLATED_SIZE : given->numbers[1]);
+    request->result.bits = 0;
+    six_status status = run(request, &codec);
+    return is_trial && status == SIX_ELIMIT ? sx_request_fail(request, SIX_EAGAIN, NULL) : status;
 }
 
 static const char *const format_names[] = {"gzip data", "deflate data", "raw deflate data"};

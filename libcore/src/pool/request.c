@@ -103,10 +103,12 @@ six_status sx_request_new(six_loop *loop, const sx_request_kind *kind, size_t si
 }
 
 six_status sx_request_submit(sx_request *request, six_job *out) {
+    six_status outcome = request->given.brief ? work(&request->job) : SIX_EAGAIN;
     six_status status = SIX_OK;
-    if (request->given.brief) {
-        sx_job_end(&request->job, work(&request->job));
+    if (outcome != SIX_EAGAIN) {
+        sx_job_end(&request->job, outcome);
     } else {
+        request->given.brief = false;
         status = sx_job_submit(&request->job, true);
     }
     if (status < 0) {

@@ -31,7 +31,8 @@ typedef struct {
     six_slice data;
     bool lent;
     uint64_t numbers[5];
-    /* The work takes about as long as handing it to a thread would, so the caller does it. */
+    /* The work takes about as long as handing it to a thread would, so the caller does it. If
+     * it turns out longer, it returns SIX_EAGAIN and runs again on the pool, without this. */
     bool brief;
 } sx_arguments;
 
