@@ -191,20 +191,16 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
         """Runs one of asyncio's own handles, and in debug mode any handle."""
         if handle.cancelled():
             return
-        if not self._debug:
-            handle._run()
-            return
-        self._current_handle = handle
+        self._current_handle = handle if self._debug else None
         started = self.time()
         try:
             handle._run()
+            if self._debug and (took := self.time() - started) >= self.slow_callback_duration:
+                logger.warning("Executing %r took %.3f seconds", _culprit(handle), took)
         finally:
             self._current_handle = None
-        took = self.time() - started
-        if took >= self.slow_callback_duration:
-            task = getattr(getattr(handle, "_callback", None), "__self__", None)
-            culprit = task if isinstance(task, asyncio.Task) else handle
-            logger.warning("Executing %r took %.3f seconds", culprit, took)
+            # A traceback that outlives the call holds this frame.
+            del handle
 
     def _check_handle(self, handle: _native.Handle, method: str) -> None:
         """Debug mode's checks on a new handle."""
@@ -242,3 +238,8 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
 
 def _describe_callback(handle: _native.Handle) -> str:
     return format_helpers._format_callback_source(handle._callback, handle._args or ())
+
+
+def _culprit(handle: object) -> object:
+    task = getattr(getattr(handle, "_callback", None), "__self__", None)
+    return task if isinstance(task, asyncio.Task) else handle

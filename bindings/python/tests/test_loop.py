@@ -306,3 +306,14 @@ def test_uvloop_and_sixphase_share_a_process(run_script):
     """)
     expected = ["uvloop b'hi\\n'", "sixphase._loop b'hi\\n'", "uvloop b'hi\\n'", "1"]
     assert done.stdout.splitlines() == expected, done.stderr
+
+
+def test_policy_makes_asyncio_run_use_the_loop(run_script):
+    done = run_script("""
+        import asyncio, sixphase.policy
+        async def main():
+            print(asyncio.get_running_loop() is sixphase.get_loop())
+        asyncio.set_event_loop_policy(sixphase.policy.EventLoopPolicy())
+        asyncio.run(main())
+    """)
+    assert done.stdout == "True\n", done.stderr
