@@ -1,6 +1,16 @@
 /* Converting between the core's values and Python's. */
 #include "native.h"
 
+static PyObject *from_pairs(PyObject *items) {
+    PyObject *map = PyDict_New();
+    for (Py_ssize_t i = 1; map && i < PyTuple_GET_SIZE(items); i += 2) {
+        if (PyDict_SetItem(map, PyTuple_GET_ITEM(items, i - 1), PyTuple_GET_ITEM(items, i)) < 0) {
+            Py_CLEAR(map);
+        }
+    }
+    return map;
+}
+
 PyObject *sp_from_value(const six_value *value) {
     switch (value->kind) {
     case SIX_BOOL:
@@ -18,7 +28,8 @@ PyObject *sp_from_value(const six_value *value) {
         return PyUnicode_DecodeUTF8(value->data, (Py_ssize_t)value->bits, "surrogateescape");
     case SIX_LIST: {
         PyObject *items = sp_from_values(value->data, value->bits);
-        PyObject *list = items ? PySequence_List(items) : NULL;
+        PyObject *list =
+            items ? (value->tag == SIX_PAIRS ? from_pairs : PySequence_List)(items) : NULL;
         Py_XDECREF(items);
         return list;
     }
@@ -135,6 +146,20 @@ static int to_list(PyObject *sequence, PyObject **keep, six_value *value) {
     return items ? 0 : -1;
 }
 
+static int to_pairs(PyObject *map, PyObject **keep, six_value *value) {
+    PyObject *items = hold(keep, PyList_New(0));
+    PyObject *key;
+    PyObject *item;
+    for (Py_ssize_t place = 0; items && PyDict_Next(map, &place, &key, &item);) {
+        if (PyList_Append(items, key) < 0 || PyList_Append(items, item) < 0) {
+            return -1;
+        }
+    }
+    int result = items ? to_list(items, keep, value) : -1;
+    value->tag = SIX_PAIRS;
+    return result;
+}
+
 static int to_value(PyObject *object, PyObject **keep, void *out) {
     six_value *value = out;
     if (object == Py_None) {
@@ -154,6 +179,8 @@ static int to_value(PyObject *object, PyObject **keep, void *out) {
                              .data = slice.data};
     } else if (PyList_Check(object) || PyTuple_Check(object)) {
         return to_list(object, keep, value);
+    } else if (PyDict_Check(object)) {
+        return to_pairs(object, keep, value);
     } else if (PyObject_TypeCheck(object, &sp_object_type)) {
         value->kind = SIX_OBJECT;
         return sp_object_pointer(object, (void **)&value->data);

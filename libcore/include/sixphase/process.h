@@ -84,7 +84,7 @@ typedef struct six_process six_process;
  */
 typedef struct six_channel six_channel;
 
-/** The `tag` of a list in a message that stands for a map: key, value, key, value... */
+/** The `tag` of a list in a message that stands for a map: key, value... No key is a list. */
 enum { SIX_PAIRS = 1 };
 
 /**

@@ -3,6 +3,7 @@
 
 #include <execinfo.h>
 #include <signal.h>
+#include <sixphase/pool.h>
 #include <unistd.h>
 
 enum { MAX_STACK_FRAMES = 64 };
@@ -24,10 +25,22 @@ static void add_counts(uint64_t *report, const six_server *server) {
     }
 }
 
+static uint64_t count_queued_jobs(six_loop *loop) {
+    six_pool *pool = NULL;
+    int64_t queued = 0;
+    /* Asking for the pool of a loop that has none would make one. */
+    if (loop->parts[SX_PART_POOL] && six_loop_pool(loop, &pool) == SIX_OK) {
+        queued = six_pool_metric(pool, SIX_LANE_ALL, SIX_POOL_QUEUED);
+        six_object_release(pool);
+    }
+    return (uint64_t)queued;
+}
+
 void sx_report_send(six_member *member, uint64_t lag) {
     uint64_t report[SX_REPORT_SIZE];
     memcpy(report, member->retired, sizeof report);
     report[SX_REPORT_LAG] = lag;
+    report[SX_REPORT_POOL_QUEUED] = count_queued_jobs(sx_loop_of(member));
     for (sx_link *link = member->servers.next; link != &member->servers; link = link->next) {
         report[SX_REPORT_CONNECTIONS] += sx_enrolled(link)->connection_count;
         add_counts(report, sx_enrolled(link));

@@ -84,7 +84,9 @@ static six_status measure(const six_value *value, int depth, extent *total) {
         return SIX_EINVAL;
     }
     for (size_t i = 0; value->kind == SIX_LIST && i < value->bits; i++) {
-        SX_TRY(measure((const six_value *)value->data + i, depth + 1, total));
+        const six_value *item = (const six_value *)value->data + i;
+        bool is_key = is_pairs(value) && i % 2 == 0;
+        SX_TRY(is_key && item->kind == SIX_LIST ? SIX_EINVAL : measure(item, depth + 1, total));
     }
     return SIX_OK;
 }
@@ -124,7 +126,7 @@ static const char *take(reader *self, size_t size) {
     return start;
 }
 
-static bool decode(reader *self, size_t index, int depth) {
+static bool decode(reader *self, size_t index, int depth, bool is_key) {
     const char *code = take(self, 1);
     if (!code || depth > SX_MAX_MESSAGE_DEPTH) {
         return false;
@@ -149,12 +151,12 @@ static bool decode(reader *self, size_t index, int depth) {
     } else if (value.kind == SIX_LIST) {
         size_t first = self->count;
         self->count += value.bits;
-        if (self->count > SX_MAX_MESSAGE_VALUES || (is_pairs(&value) && value.bits % 2)) {
+        if (is_key || self->count > SX_MAX_MESSAGE_VALUES || (is_pairs(&value) && value.bits % 2)) {
             return false;
         }
         value.data = self->values ? self->values + first : NULL;
         for (size_t i = 0; i < value.bits; i++) {
-            if (!decode(self, first + i, depth + 1)) {
+            if (!decode(self, first + i, depth + 1, is_pairs(&value) && i % 2 == 0)) {
                 return false;
             }
         }
@@ -167,13 +169,13 @@ static bool decode(reader *self, size_t index, int depth) {
 
 six_status sx_message_decode(six_slice bytes, six_value **out) {
     reader check = {bytes, NULL, 1};
-    if (!decode(&check, 0, 1) || check.rest.size) {
+    if (!decode(&check, 0, 1, false) || check.rest.size) {
         return SIX_EPROTO;
     }
     *out = malloc(check.count * sizeof **out);
     if (!*out) {
         return SIX_ENOMEM;
     }
-    decode(&(reader){bytes, *out, 1}, 0, 1);
+    decode(&(reader){bytes, *out, 1}, 0, 1, false);
     return SIX_OK;
 }

@@ -1,0 +1,19 @@
+"""Fixtures that the system tests share."""
+
+import contextlib
+
+import pytest
+from clusters import Primary, worker
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Starts a primary, and stops it after the test."""
+    with contextlib.ExitStack() as stack:
+
+        def start(command=None, **options):
+            primary = Primary(tmp_path, command or worker(), **options)
+            stack.callback(primary.finish)
+            return primary
+
+        yield start
