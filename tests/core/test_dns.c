@@ -119,7 +119,7 @@ static void connection_by_name_is_made_refused_or_abandoned(void **state) {
     assert_ok(six_connect(loop, "localhost", port, &stream));
     assert_status(read_to_close(stream), SIX_ECONNREFUSED);
     assert_non_null(strstr(outcome.message, "cannot connect to localhost:"));
-    assert_int_equal(listen(listener, 1), 0);
+    assert_true(listener >= 0 && listen(listener, 1) == 0);
     for (int abandon = 1; abandon >= 0; abandon--) {
         assert_ok(six_connect(loop, "localhost", port, &stream));
         assert_ok(six_on(stream, "connect", note_call, WORD("connect")));

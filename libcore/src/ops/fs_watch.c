@@ -19,9 +19,12 @@ struct six_watch {
     sx_handle handle;
     sx_io io;
     sx_job job;
+    /* Closing a notifier takes the kernel milliseconds, so that is a job too. */
+    sx_job closer;
     bool recursive;
     bool ready;
     /* While the job is busy, the rest belongs to it. */
+    int notifier;
     char *root;
     /* For a watch on a file: its name in the root. */
     const char *only;
@@ -138,7 +141,7 @@ static six_status add_tree(six_watch *watch, const char *prefix, bool is_new) {
         /* With its slash, a link would be followed. */
         path[strlen(path) - 1] = '\0';
     }
-    int number = sx_notifier_add(watch->io.fd, path, !*prefix);
+    int number = sx_notifier_add(watch->notifier, path, !*prefix);
     six_status status = number < 0 ? number : remember(watch, number, prefix);
     watch->root_number = *prefix ? watch->root_number : number;
     if (status == SIX_OK && watch->recursive) {
@@ -156,7 +159,7 @@ static six_status drop_tree(six_watch *watch, const char *prefix, const char *na
     for (size_t i = count_directories(watch); i-- > 0;) {
         directory *entry = directory_at(watch, i);
         if (strncmp(entry->prefix, below, strlen(below)) == 0) {
-            sx_notifier_remove(watch->io.fd, entry->number);
+            sx_notifier_remove(watch->notifier, entry->number);
             forget(watch, entry);
         }
     }
@@ -201,7 +204,7 @@ static six_status take_notice(void *context, const sx_notice *notice) {
 static six_status work(sx_job *job) {
     six_watch *watch = SX_CONTAINER(job, six_watch, job);
     if (watch->root) {
-        return sx_notifier_read(watch->io.fd, take_notice, watch);
+        return sx_notifier_read(watch->notifier, take_notice, watch);
     }
     struct stat info;
     if (!(watch->root = realpath(watch->path, NULL)) || stat(watch->root, &info) < 0) {
@@ -233,6 +236,20 @@ static void emit_changes(six_watch *watch) {
     }
 }
 
+static six_status close_notifier(sx_job *job) {
+    return sx_disk_close(&SX_CONTAINER(job, six_watch, closer)->notifier);
+}
+
+static void notifier_closed(sx_job *job) {
+    sx_handle_unhold(&SX_CONTAINER(job, six_watch, closer)->handle);
+}
+
+static void close_if_stopped(six_watch *watch) {
+    if (!sx_is_open(watch) && !sx_job_busy(&watch->job) && !sx_job_busy(&watch->closer)) {
+        sx_job_start_for(&watch->handle, &watch->closer);
+    }
+}
+
 static void finish(sx_job *job) {
     six_watch *watch = SX_CONTAINER(job, six_watch, job);
     six_status status = job->status;
@@ -251,6 +268,7 @@ static void finish(sx_job *job) {
     } else if (watch->root_gone) {
         sx_handle_close(&watch->handle);
     }
+    close_if_stopped(watch);
     sx_handle_unhold(&watch->handle);
 }
 
@@ -264,13 +282,15 @@ static void on_readable(sx_task *task) {
 
 static void stop_watch(sx_object *object) {
     six_watch *watch = (six_watch *)object;
-    sx_io_want(sx_loop_of(watch), &watch->io, 0);
+    sx_io_detach(&watch->io);
     sx_job_cancel(&watch->job);
+    close_if_stopped(watch);
 }
 
 static void watch_closed(sx_object *object) {
     six_watch *watch = (six_watch *)object;
-    sx_io_close(&watch->io);
+    /* A loop that is closing starts no more jobs. */
+    sx_disk_close(&watch->notifier);
     for (size_t i = 0; i < count_directories(watch); i++) {
         free(directory_at(watch, i)->prefix);
     }
@@ -298,7 +318,9 @@ six_status six_fs_watch(six_loop *loop, const char *path, bool recursive, six_wa
     }
     memcpy(watch->path, path, size);
     watch->recursive = recursive;
+    watch->notifier = fd;
     sx_io_init(&watch->io, fd, on_readable);
+    sx_job_init(&watch->closer, SIX_LANE_FILE, close_notifier, notifier_closed);
     sx_job_init(&watch->job, SIX_LANE_FILE, work, finish);
     sx_handle_set_active(&watch->handle, true);
     sx_job_start_for(&watch->handle, &watch->job);

@@ -86,11 +86,35 @@ static six_status run_step(sx_job *job) {
     return status;
 }
 
-static void clean_up(sx_pump *pump) {
+static void free_all(sx_pump *pump) {
     pump->kind->clean_up(pump);
     sx_bytes_clear(&pump->gathered, NULL);
     sx_bytes_clear(&pump->input, NULL);
     free(pump->output);
+}
+
+static six_status run_clean_up(sx_job *job) {
+    sx_pump *pump = SX_CONTAINER(job, sx_pump, job);
+    pump->kind->clean_up(pump);
+    return SIX_OK;
+}
+
+static void clean_up_finished(sx_job *job) {
+    sx_pump *pump = SX_CONTAINER(job, sx_pump, job);
+    free_all(pump);
+    sx_handle_unhold(&pump->stream.handle);
+}
+
+/* Closing or removing an unfinished file can block, so the pool does it unless the loop is closing.
+ */
+static void clean_up(sx_pump *pump) {
+    if (pump->kind->lane == SIX_LANE_FILE && !pump->done) {
+        sx_job_init(&pump->job, SIX_LANE_FILE, run_clean_up, clean_up_finished);
+        sx_job_start_for(&pump->stream.handle, &pump->job);
+    }
+    if (!sx_job_busy(&pump->job)) {
+        free_all(pump);
+    }
 }
 
 static void step_finished(sx_job *job) {

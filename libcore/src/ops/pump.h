@@ -16,7 +16,7 @@ typedef struct {
     /* Runs on a pool thread. It consumes from `input`, and adds up to SX_PUMP_SIZE bytes to the
      * empty `output`. It runs again while input is left, `more` is set, or the input has ended. */
     six_status (*step)(sx_pump *pump);
-    /* Frees what the steps left, once none is running. */
+    /* Frees what the steps left, once none is running. It may run twice, and on any thread. */
     void (*clean_up)(sx_pump *pump);
 } sx_pump_kind;
 
