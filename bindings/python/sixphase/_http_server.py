@@ -72,7 +72,7 @@ class HttpServer(net.Server):
         return self
 
     def log_to(self, file: FileDescriptorLike | None, prefix: str = "") -> Self:
-        """Writes a line for each response to a duplicate of the file's descriptor. None stops it."""
+        """Writes a line for each response to a duplicate of the descriptor. None stops it."""
         fd = -1 if file is None else file if isinstance(file, int) else file.fileno()
         raw.six_http_log_to(self, fd, prefix)
         return self

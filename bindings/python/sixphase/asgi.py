@@ -48,8 +48,8 @@ def _is_disconnect(error: BaseException | None) -> bool:
 class Server(HttpServer):
     """An HTTP server that runs `app` for each request, in a task of its own.
 
-    Each request gets a copy of `state`, and of the context variables as they are now. Failures go to
-    the logger "sixphase.asgi".
+    Each request gets a copy of `state`, and of the context variables as they are now. Failures go
+    to the logger "sixphase.asgi".
     """
 
     def __init__(

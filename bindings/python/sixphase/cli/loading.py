@@ -72,7 +72,7 @@ async def application(found: Any, name: str, is_factory: bool) -> Application:
         app: Application = found
         return app
     if not callable(found):
-        why = f"a {type(found).__name__} is not callable"
+        why = f"{type(found).__name__} is not callable"
     elif _takes(found, 0) and not is_factory:
         why = "if it makes one, pass --factory"
     elif _takes(found, 2):

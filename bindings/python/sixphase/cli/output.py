@@ -42,6 +42,7 @@ def revive() -> None:
 
 def failure(error: BaseException) -> None:
     """Says why the command fails, at any level, with a traceback only if the application raised."""
+    revive()
     logger.log(max(logging.ERROR, logger.level), "%s", error, exc_info=error.__cause__)
 
 

@@ -15,7 +15,8 @@ from sixphase.errors import Error
 # Time after the graceful shutdown's deadline for cancelled requests and lifespan's shutdown.
 EXIT_TIMEOUT = 10.0
 # Not "-m", which would put the current folder on the path of a worker, whatever --app-dir says.
-_WORKER = "import sys; sys.path[:] = filter(None, sys.path); from sixphase.cli import main; sys.exit(main())"
+_WORKER = "import sys; sys.path[:] = filter(None, sys.path); from sixphase.cli import main"
+_WORKER += "; sys.exit(main())"
 
 
 def _worker_command(options: Options) -> list[str]:

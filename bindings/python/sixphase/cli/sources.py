@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-# The least pause between two scans. A large tree gets longer ones, to use a fifth of a core at most.
+# The least pause between two scans. Longer ones keep a large tree to a fifth of a core.
 PAUSE = 0.2
 _NEVER = ("__pycache__", "node_modules", ".*")
 
