@@ -29,15 +29,25 @@ sp_loop *sp_loop_of(PyObject *object) {
     return (sp_loop *)object;
 }
 
-static six_status drop_gil(uintptr_t user, const six_value *Py_UNUSED(args),
-                           size_t Py_UNUSED(count)) {
-    ((sp_loop *)user)->polling_thread = PyEval_SaveThread();
+static bool is_only_thread(void) {
+    PyThreadState *thread = PyThreadState_Get();
+    return PyInterpreterState_ThreadHead(thread->interp) == thread && !PyThreadState_Next(thread);
+}
+
+static six_status drop_gil(uintptr_t user, const six_value *args, size_t Py_UNUSED(count)) {
+    sp_loop *loop = (sp_loop *)user;
+    bool may_block = args->bits;
+    loop->ready_at_poll = loop->count > 0;
+    loop->polling_thread = may_block || !is_only_thread() ? PyEval_SaveThread() : NULL;
     return SIX_OK;
 }
 
 static six_status take_gil(uintptr_t user, const six_value *Py_UNUSED(args),
                            size_t Py_UNUSED(count)) {
-    PyEval_RestoreThread(((sp_loop *)user)->polling_thread);
+    PyThreadState *thread = ((sp_loop *)user)->polling_thread;
+    if (thread) {
+        PyEval_RestoreThread(thread);
+    }
     return SIX_OK;
 }
 
@@ -323,6 +333,7 @@ PyTypeObject sp_loop_type = {
     /* asyncio's classes keep these under the same names. */
     .tp_members =
         (PyMemberDef[]){{"_closed", T_BOOL, offsetof(sp_loop, closed), 0, NULL},
+                        {"_stopping", T_BOOL, offsetof(sp_loop, stopping), 0, NULL},
                         {"_debug", T_BOOL, offsetof(sp_loop, debug), 0, NULL},
                         {"_task_factory", T_OBJECT, offsetof(sp_loop, task_factory), 0, NULL},
                         {0}},

@@ -139,11 +139,14 @@ struct sp_loop {
     size_t capacity;
     size_t first;
     size_t count;
+    /* Whether anything was ready when the last poll began. In asyncio, that goes before its I/O. */
+    bool ready_at_poll;
     /* Whether the core will run the queue, and whether a post is on its way to arrange that. */
     bool armed;
     bool posted;
     char closed;
     char debug;
+    char stopping;
     PyObject *task_factory;
     PyThreadState *polling_thread;
 };

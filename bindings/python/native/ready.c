@@ -64,13 +64,24 @@ static six_status on_post(uintptr_t user, const six_value *Py_UNUSED(args),
     return loop->count && !loop->armed ? arm(loop) : SIX_OK;
 }
 
-/* The GIL guards the queue, so another thread appends directly and only has to wake the loop. */
 static six_status arm(sp_loop *loop) {
     six_status status = six_prepare_start(loop->core, run_ready, (uintptr_t)loop, NULL, NULL);
     loop->armed = status == SIX_OK;
-    if (status == SIX_EWRONGTHREAD) {
-        status = loop->posted ? SIX_OK : six_loop_post(loop->core, on_post, (uintptr_t)loop, NULL);
-        loop->posted = status == SIX_OK;
+    return status;
+}
+
+/* The GIL guards the queue, so another thread appends directly and only has to wake the loop. It
+ * lets go of the GIL first, or the loop would wake only to wait for that. */
+static six_status wake(sp_loop *loop) {
+    if (loop->posted) {
+        return SIX_OK;
+    }
+    loop->posted = true;
+    PyThreadState *thread = PyEval_SaveThread();
+    six_status status = six_loop_post(loop->core, on_post, (uintptr_t)loop, NULL);
+    PyEval_RestoreThread(thread);
+    if (status < 0) {
+        loop->posted = false;
     }
     return status;
 }
@@ -97,10 +108,13 @@ int sp_loop_enqueue(sp_loop *loop, PyObject *handle) {
         return -1;
     }
     six_status status = loop->armed ? SIX_OK : arm(loop);
+    if (status == SIX_OK || status == SIX_EWRONGTHREAD) {
+        loop->ready[(loop->first + loop->count++) & (loop->capacity - 1)] = Py_NewRef(handle);
+        status = status == SIX_OK ? SIX_OK : wake(loop);
+    }
     if (status < 0) {
         sp_raise(status);
         return -1;
     }
-    loop->ready[(loop->first + loop->count++) & (loop->capacity - 1)] = Py_NewRef(handle);
     return 0;
 }

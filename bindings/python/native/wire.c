@@ -3,36 +3,59 @@
 
 typedef struct {
     sp_object stream;
+    sp_loop *loop;
     /* The Python half, which does all that is rare. */
     PyObject *transport;
     PyObject *context;
     /* None if data goes by way of the transport. */
     PyObject *protocol;
     char writable;
+    char flowing;
 } wire;
 
 static PyObject *data_received;
 static PyObject *deliver;
 
-static six_status on_data(uintptr_t user, const six_value *args, size_t Py_UNUSED(count)) {
-    const wire *self = (wire *)user;
-    PyObject *data = PyBytes_FromStringAndSize(args->data, (Py_ssize_t)args->bits);
-    if (!data || PyContext_Enter(self->context) < 0) {
-        Py_XDECREF(data);
-        return sp_failed();
-    }
-    /* The call may switch protocols. */
-    bool direct = self->protocol && self->protocol != Py_None;
+/* The data may have waited its turn, while the transport paused or switched protocols. */
+static PyObject *wire_receive(PyObject *object, PyObject *data) {
+    const wire *self = (wire *)object;
+    bool direct = self->flowing && self->protocol && self->protocol != Py_None;
     PyObject *receiver = Py_NewRef(direct ? self->protocol : self->transport);
     PyObject *result = PyObject_CallMethodOneArg(receiver, direct ? data_received : deliver, data);
     Py_DECREF(receiver);
-    Py_DECREF(data);
-    if (!result) {
-        result = PyObject_CallMethod(self->transport, "_receive_failed", "N", sp_take_raised());
+    return result ? result
+                  : PyObject_CallMethod(self->transport, "_receive_failed", "N", sp_take_raised());
+}
+
+static PyObject *receive_now(wire *self, PyObject *data) {
+    if (PyContext_Enter(self->context) < 0) {
+        return NULL;
     }
+    PyObject *result = wire_receive((PyObject *)self, data);
     if (PyContext_Exit(self->context) < 0) {
         Py_CLEAR(result);
     }
+    return result;
+}
+
+/* The ready queue runs before the next poll, so later data cannot overtake this. */
+static PyObject *receive_soon(wire *self, PyObject *data) {
+    static PyMethodDef method = {"receive", wire_receive, METH_O, NULL};
+    PyObject *receive = PyCFunction_New(&method, (PyObject *)self);
+    PyObject *handle = receive ? sp_call_soon(self->loop, receive, &data, 1, self->context) : NULL;
+    Py_XDECREF(receive);
+    return handle;
+}
+
+static six_status on_data(uintptr_t user, const six_value *args, size_t Py_UNUSED(count)) {
+    wire *self = (wire *)user;
+    PyObject *data = PyBytes_FromStringAndSize(args->data, (Py_ssize_t)args->bits);
+    if (!data) {
+        return sp_failed();
+    }
+    bool waits = self->loop->ready_at_poll || self->loop->stopping || self->loop->debug;
+    PyObject *result = waits ? receive_soon(self, data) : receive_now(self, data);
+    Py_DECREF(data);
     Py_XDECREF(result);
     return result ? SIX_OK : sp_failed();
 }
@@ -97,6 +120,7 @@ static PyObject *wire_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSE
     if (!self) {
         return NULL;
     }
+    self->loop = (sp_loop *)Py_NewRef(loop);
     self->transport = Py_NewRef(transport);
     self->context = Py_NewRef(context);
     self->writable = true;
@@ -117,6 +141,7 @@ static PyObject *wire_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSE
 
 static int wire_traverse(PyObject *object, visitproc visit, void *arg) {
     const wire *self = (wire *)object;
+    Py_VISIT(self->loop);
     Py_VISIT(self->transport);
     Py_VISIT(self->context);
     Py_VISIT(self->protocol);
@@ -132,6 +157,7 @@ static void wire_dealloc(PyObject *object) {
     wire *self = (wire *)object;
     PyObject_GC_UnTrack(self);
     wire_clear(object);
+    Py_DECREF(self->loop);
     Py_DECREF(self->transport);
     Py_DECREF(self->context);
     sp_object_type.tp_dealloc(object);
@@ -151,6 +177,7 @@ static PyTypeObject wire_type = {
                                   {"writelines", wire_writelines, METH_O, NULL},
                                   {0}},
     .tp_members = (PyMemberDef[]){{"protocol", T_OBJECT, offsetof(wire, protocol), 0, NULL},
+                                  {"flowing", T_BOOL, offsetof(wire, flowing), 0, NULL},
                                   {"writable", T_BOOL, offsetof(wire, writable), 0, NULL},
                                   {0}},
 };

@@ -37,6 +37,7 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
 
     if TYPE_CHECKING:
         # The private parts of asyncio that this class builds on.
+        _stopping: bool
         _ssock: socket.socket
         _csock: socket.socket
         _signal_handlers: dict[int, object]
@@ -52,7 +53,6 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
     _create_task = asyncio.BaseEventLoop.create_task
 
     def __init__(self) -> None:
-        self._stopping = False
         self._until_idle = False
         self._current_handle: object = None
         self._waking = False
@@ -145,7 +145,11 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
         return future
 
     async def _connect_sock(self, *args: Any, **kwargs: Any) -> socket.socket:
-        sock: socket.socket = await super()._connect_sock(*args, **kwargs)  # type: ignore[misc]
+        try:
+            sock: socket.socket = await super()._connect_sock(*args, **kwargs)  # type: ignore[misc]
+        finally:
+            # They hold the failures, whose tracebacks hold this frame.
+            del args
         self._dialled.add(sock)
         return sock
 

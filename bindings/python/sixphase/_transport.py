@@ -79,7 +79,9 @@ class SocketTransport(transports._FlowControlMixin):
         listeners: dict[str, Callable[..., None]]
         listeners = {"end": self._on_end, "drain": self._on_drain, "error": self._on_error}
         for event, listener in listeners.items():
-            raw.six_emitter_add(wire, event, 0, functools.partial(context.run, listener))
+            # These take their turn in the ready queue, as asyncio's own events do.
+            queue = functools.partial(loop.call_soon, listener, context=context)
+            raw.six_emitter_add(wire, event, 0, queue)
         raw.six_emitter_add(wire, "close", 0, self._give_back)
         if server is not None:
             server._attach(*self._for_server())
@@ -157,6 +159,7 @@ class SocketTransport(transports._FlowControlMixin):
                 self._set_flowing(True)
 
     def _set_flowing(self, flowing: bool) -> None:
+        self._wire.flowing = flowing
         if raw.six_object_is_open(self._wire):
             (raw.six_stream_resume if flowing else raw.six_stream_pause)(self._wire)
 
@@ -194,6 +197,8 @@ class SocketTransport(transports._FlowControlMixin):
         self._fatal_error(error, f"Fatal error: protocol.{method}() call failed.")
 
     def _on_end(self) -> None:
+        if self._closing:
+            return
         try:
             keep_open = self._protocol.eof_received()
         except BaseException as error:
@@ -242,11 +247,14 @@ class SocketTransport(transports._FlowControlMixin):
             raw.six_stream_want_drain(self._wire)
             self._maybe_pause_protocol()
         else:
-            # It failed, and "error" follows in this turn.
+            # It failed, and "error" follows.
             self._closing = True
             self._give_back()
 
     def _on_drain(self) -> None:
+        # Since the event, more may have been written, or the stream may have failed.
+        if self._lost or not raw.six_object_is_open(self._wire) or self.get_write_buffer_size():
+            return
         self._maybe_resume_protocol()
         if self._lost or self.get_write_buffer_size():
             return

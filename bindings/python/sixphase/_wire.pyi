@@ -7,6 +7,7 @@ from sixphase._native import LoopBase, Object
 
 class Wire(Object):
     protocol: object
+    flowing: bool
     writable: bool
     def __new__(cls, loop: LoopBase, fd: int, transport: object, context: Context, /) -> Wire: ...
     def write(self, data: ReadableBuffer, /) -> None: ...

@@ -123,7 +123,8 @@ class Stream(Resource, kind="stream"):
             await self.drain()
 
     async def aclose(self) -> None:
-        """Sends what is queued, and then closes."""
+        """Sends what is queued, and then closes. Raises if the sending fails."""
+        self._take_errors()
         try:
             if not self.closed:
                 self.end()
@@ -131,6 +132,8 @@ class Stream(Resource, kind="stream"):
         finally:
             self.close()
         await self.wait_closed()
+        if self._error is not None and "finish" not in self._seen:
+            raise self._error
 
     async def read(self, size: int = HIGH_WATER) -> bytes:
         """Returns up to `size` bytes as soon as there are any, or b"" at the end."""
@@ -190,9 +193,11 @@ class Stream(Resource, kind="stream"):
             raise
 
     async def __aexit__(self, *failure: object) -> None:
-        if failure[0] is not None:
-            self.close()
-        await self.aclose()
+        if failure[0] is None:
+            await self.aclose()
+        else:
+            self._take_errors()
+            await super().__aexit__()
 
     def _take(self, size: int) -> bytes:
         data = bytes(memoryview(self._buffer)[:size])
@@ -201,7 +206,7 @@ class Stream(Resource, kind="stream"):
 
     def _collect(self, data: bytes) -> None:
         self._buffer += data
-        if len(self._buffer) >= HIGH_WATER:
+        if len(self._buffer) >= HIGH_WATER and ("data" in self._seen or not self._reading):
             self.pause()
         self._note("data")
 

@@ -128,6 +128,18 @@ def test_lines_and_exact_reads_keep_their_limits():
     sixphase.run(main())
 
 
+def test_aclose_raises_if_the_queue_could_not_be_sent():
+    async def main():
+        left, right = socket.socketpair()
+        with left, right:
+            stream = net.Stream.open(left)
+        with pytest.raises(BrokenPipeError):
+            async with stream:
+                stream.write(b"lost")
+
+    sixphase.run(main())
+
+
 def test_closing_wakes_a_waiting_reader():
     async def main():
         _, stream = net.Stream.pair()

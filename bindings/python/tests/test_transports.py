@@ -5,6 +5,7 @@ import contextlib
 import gc
 import os
 import random
+import select
 import socket
 import struct
 
@@ -95,6 +96,25 @@ def test_reset_reaches_connection_lost(reading):
                 protocol.transport.write(b"x")
             assert isinstance(await protocol.lost, ConnectionResetError)
             assert protocol.transport.get_extra_info("socket").fileno() == -1
+
+    sixphase.run(main())
+
+
+def test_callbacks_that_are_ready_go_before_data_and_can_hold_it_back():
+    async def main():
+        async with connected() as (protocol, peer):
+            await asyncio.sleep(0.001)
+            peer.send(b"first")
+            select.select([protocol.transport.get_extra_info("socket")], [], [])
+            await asyncio.sleep(0)
+            protocol.transport.pause_reading()
+            peer.send(b" second")
+            peer.close()
+            await asyncio.sleep(0.001)
+            assert protocol.data == b""
+            protocol.transport.resume_reading()
+            await protocol.lost
+            assert protocol.data == b"first second"
 
     sixphase.run(main())
 
