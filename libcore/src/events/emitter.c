@@ -17,6 +17,9 @@ typedef struct sx_listener {
     uint64_t removed;
     bool once;
     bool fired;
+    /* Calls in progress by call_only, the last of which frees it if it is `abandoned`. */
+    bool abandoned;
+    uint16_t calls;
     sx_event *event;
     six_listener id;
     struct sx_listener *next_removed;
@@ -30,6 +33,10 @@ static void hold(sx_object *object, sx_event *event) {
 }
 
 static void free_listener(sx_listener *listener) {
+    if (listener->calls) {
+        listener->abandoned = true;
+        return;
+    }
     sx_callback callback = listener->callback;
     free(listener);
     sx_callback_release(&callback);
@@ -70,6 +77,7 @@ static six_status remove_listener(sx_object *object, sx_listener *listener) {
     sx_event *event = listener->event;
     hold(object, event);
     listener->removed = ++events->clock;
+    event->only = NULL;
     sx_slots_remove(&events->ids, listener->id);
     if (--event->count == 0) {
         sx_unlink(&event->order);
@@ -100,8 +108,8 @@ static six_status call_once(sx_object *object, sx_listener *listener, const six_
     return listener->callback.function(listener->callback.user, args, count);
 }
 
-static inline int32_t call_listeners(sx_object *object, sx_event *event, const six_value *args,
-                                     size_t count) {
+static int32_t call_listeners(sx_object *object, sx_event *event, const six_value *args,
+                              size_t count) {
     if (!event || !event->count) {
         return 0;
     }
@@ -115,6 +123,10 @@ static inline int32_t call_listeners(sx_object *object, sx_event *event, const s
     for (sx_link *link = event->listeners.next; link != &event->listeners; link = link->next) {
         sx_listener *listener = SX_CONTAINER(link, sx_listener, link);
         if (listener->added <= began && listener->removed > began) {
+            if (event->count == 1 && listener->removed == NEVER && !listener->once &&
+                event->number != SX_EVENT_ERROR) {
+                event->only = listener;
+            }
             status = listener->once
                          ? call_once(object, listener, args, count)
                          : listener->callback.function(listener->callback.user, args, count);
@@ -139,11 +151,43 @@ static int32_t emit_error(sx_object *object, const six_value *args, size_t count
     return result == 0 ? SIX_EUNHANDLED : result;
 }
 
-int32_t sx_emit(sx_object *object, uint32_t number, const six_value *args, size_t count) {
-    if (number == SX_EVENT_ERROR) {
-        return emit_error(object, args, count);
+__attribute__((noinline)) static int32_t end_call(sx_object *object, sx_listener *listener,
+                                                  int32_t result) {
+    if (listener->abandoned && !listener->calls) {
+        free_listener(listener);
     }
-    return call_listeners(object, sx_event_numbered(object, number), args, count);
+    object->home->depth--;
+    sx_unpin(object);
+    return result;
+}
+
+/* The usual emit, which has no list to walk, and so need not hold the event. */
+static inline int32_t call_only(sx_object *object, sx_listener *listener, const six_value *args,
+                                size_t count) {
+    sx_home *home = object->home;
+    if (home->depth >= MAX_DEPTH) {
+        return SIX_ELIMIT;
+    }
+    home->depth++;
+    sx_pin(object);
+    listener->calls++;
+    six_status status = listener->callback.function(listener->callback.user, args, count);
+    listener->calls--;
+    if (__builtin_expect(status < 0 || listener->abandoned || object->doomed, 0)) {
+        return end_call(object, listener, status < 0 ? status : 1);
+    }
+    object->pins--;
+    home->depth--;
+    return 1;
+}
+
+int32_t sx_emit(sx_object *object, uint32_t number, const six_value *args, size_t count) {
+    sx_event *event = sx_event_numbered(object, number);
+    if (event && event->only) {
+        return call_only(object, event->only, args, count);
+    }
+    return number == SX_EVENT_ERROR ? emit_error(object, args, count)
+                                    : call_listeners(object, event, args, count);
 }
 
 /* An object that is closing still emits, and can still be listened to. */
@@ -152,24 +196,61 @@ int32_t sx_emit(sx_object *object, uint32_t number, const six_value *args, size_
     if (((sx_object *)(object))->state == SX_CLOSED) \
     return SIX_ECLOSED
 
-int32_t six_emit(void *emitter, const char *name, const six_value *args, size_t count) {
+__attribute__((noinline)) static int32_t emit_named(void *emitter, const char *name,
+                                                    const six_value *args, size_t count) {
     ENTER_EMITTER(emitter);
     if (!name || (count && !args)) {
         return SIX_EINVAL;
     }
     sx_event *event = sx_event_find(emitter, name);
+    if (event) {
+        ((sx_object *)emitter)->events->recent = event;
+    }
     if (event ? event->number == SX_EVENT_ERROR : strcmp(name, "error") == 0) {
         return emit_error(emitter, args, count);
     }
     return call_listeners(emitter, event, args, count);
 }
 
-int32_t six_emit_interned(void *emitter, uint32_t event, const six_value *args, size_t count) {
+__attribute__((noinline)) static int32_t emit_interned(void *emitter, uint32_t event,
+                                                       const six_value *args, size_t count) {
     ENTER_EMITTER(emitter);
     if (!sx_event_numbered(emitter, event) || (count && !args)) {
         return SIX_EINVAL;
     }
     return sx_emit(emitter, event, args, count);
+}
+
+/* Whether an emit can skip the checks that the two above make. */
+static inline bool is_usual(const sx_object *object, const six_value *args, size_t count) {
+    return object && object->home && sx_claim_holder(object->home) == sx_thread_id() &&
+           object->events && sx_is_open(object) && (args || !count);
+}
+
+static inline bool same_name(const char *a, const char *b) {
+    while (*a == *b && *a) {
+        a++;
+        b++;
+    }
+    return *a == *b;
+}
+
+int32_t six_emit(void *emitter, const char *name, const six_value *args, size_t count) {
+    sx_object *object = emitter;
+    const sx_event *event = is_usual(object, args, count) && name ? object->events->recent : NULL;
+    if (event && event->only && same_name(event->name, name)) {
+        return call_only(object, event->only, args, count);
+    }
+    return emit_named(emitter, name, args, count);
+}
+
+int32_t six_emit_interned(void *emitter, uint32_t event, const six_value *args, size_t count) {
+    const sx_event *found =
+        is_usual(emitter, args, count) ? sx_event_numbered(emitter, event) : NULL;
+    if (found && found->only) {
+        return call_only(emitter, found->only, args, count);
+    }
+    return emit_interned(emitter, event, args, count);
 }
 
 six_status six_emitter_intern(void *emitter, const char *name, uint32_t *out) {
@@ -209,6 +290,7 @@ static six_status add_listener(sx_object *object, sx_event *event, uint32_t flag
                               .id = id};
     sx_list_append(flags & SIX_PREPEND ? event->listeners.next : &event->listeners,
                    &listener->link);
+    event->only = NULL;
     if (event->count++ == 0) {
         sx_list_append(&events->order, &event->order);
     }

@@ -25,6 +25,8 @@ typedef struct sx_event {
     sx_link listeners;
     /* Those removed listeners. */
     struct sx_listener *removed;
+    /* Its listener, once an emit has found that it has one plain listener and is not "error". */
+    struct sx_listener *only;
     /* The clock when the innermost emit in progress began, or 0 outside any. */
     uint64_t emitting;
     uint32_t count;
@@ -42,6 +44,8 @@ typedef struct sx_event {
 typedef struct sx_events {
     sx_event **by_number;
     sx_event **buckets;
+    /* The event that was last emitted by name. */
+    sx_event *recent;
     uint32_t numbers;
     uint32_t number_capacity;
     uint32_t bucket_count;

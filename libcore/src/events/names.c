@@ -158,6 +158,7 @@ void sx_event_drop_if_unused(sx_events *events, sx_event *event) {
     }
     *place = event->next_in_bucket;
     events->event_count--;
+    events->recent = NULL;
     free(event);
 }
 
