@@ -69,17 +69,19 @@ static six_status start_libuv(six_loop *loop) {
     return SIX_OK;
 }
 
-/* libuv aborts if it is given one of the three standard descriptors, or cannot make its first pipe.
- * So it starts with those that are closed filled, once two more are known to be free. */
+/* libuv aborts if it is given one of the three standard descriptors, and aborts or leaks if it runs
+ * out. So it starts with those that are closed filled, once enough others are known to be free. */
 static six_status start_libuv_safely(six_loop *loop) {
-    int fillers[STDERR_FILENO + 3];
+    /* Its epoll, its wake-up and two pipes. */
+    enum { NEEDED = 6 };
+    int fillers[STDERR_FILENO + 1 + NEEDED];
     size_t count = 0;
     int fd = 0;
-    while (fd >= 0 && (count < 2 || fillers[count - 2] <= STDERR_FILENO) &&
-           count < SX_COUNT(fillers)) {
+    for (size_t spare = 0; fd >= 0 && spare < NEEDED && count < SX_COUNT(fillers);) {
         fd = sx_counter_new();
         if (fd >= 0) {
             fillers[count++] = fd;
+            spare += fd > STDERR_FILENO;
         }
     }
     while (count && fillers[count - 1] > STDERR_FILENO) {
