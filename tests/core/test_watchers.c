@@ -93,7 +93,7 @@ static void more_descriptors_than_one_poll_holds_are_each_emitted_once_a_turn(vo
     for (size_t i = 0; i < MANY; i++) {
         six_watcher *another;
         assert_ok(six_watcher_new(loop, ends[0], SIX_WRITABLE, &another));
-        assert_ok(six_on(another, "writable", count_call, USER(&counts[i])));
+        assert_ok(six_on(another, "writable", add_one, USER(&counts[i])));
         six_object_release(another);
     }
     for (int turn = 1; turn <= 3; turn++) {
