@@ -164,7 +164,7 @@ def test_a_stop_serves_what_waits_in_the_backlog(launch):
     assert {client.answer() for client in [blocked, *waiting]} == {pid}
 
 
-def test_a_request_that_outlasts_the_grace_is_cut(launch):
+def test_a_request_that_outlasts_the_grace_is_cut_and_that_is_said(launch):
     primary = launch(workers=1, grace=0.1).started()
     client, pid, _ = primary.occupy("hold")
     primary.process.terminate()
@@ -172,6 +172,7 @@ def test_a_request_that_outlasts_the_grace_is_cut(launch):
         client.answer()
     assert primary.wait() == 0
     assert primary.seen("exit") == [[pid, 0, 0]]
+    assert "ran out of time to stop; connections cut: 1" in primary.log
 
 
 def test_a_worker_that_does_not_exit_is_killed_and_that_is_said(launch):

@@ -189,10 +189,10 @@ class Cluster(_Sender, kind="cluster"):
 
     It emits "fork" (worker); each worker's "online", "listening", "ready", "message", "disconnect"
     and "exit", with the worker first; "start", "reload" (error or None), "broadcast" (worker, name,
-    message), "monitor" (host, port), "stopping", "error" and "close". It logs to "sixphase.cluster".
+    message), "monitor" (host, port), "stopping", "error" and "close".
 
-    Unless `main` is False it handles SIGTERM, SIGINT, SIGHUP, SIGTTIN and SIGTTOU. Awaiting it waits
-    until every worker is ready.
+    It logs to "sixphase.cluster". Unless `main` is False it handles SIGTERM, SIGINT, SIGHUP,
+    SIGTTIN and SIGTTOU. Awaiting it waits until every worker is ready.
     """
 
     def __init__(

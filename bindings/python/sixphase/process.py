@@ -97,7 +97,7 @@ class _Sender(Resource):
 
 
 class Channel(_Sender, kind="channel"):
-    """Carries messages between a parent and a child: None, bools, numbers, bytes, text, lists, dicts.
+    """Carries messages between two processes: None, bools, numbers, bytes, text, lists, dicts.
 
     It emits "message" (message, descriptor), "drain", "disconnect", "error" and "close". The
     descriptor is -1, or valid until the listener returns. Or else iterate over it with `async for`.

@@ -83,6 +83,11 @@ static void serving(six_server *server) {
 
 static void room(six_server *server) { sx_tray_invite(&sx_member_of(server)->tray); }
 
+static void timed_out(six_server *server) {
+    six_value count = sx_integer((int64_t)server->connection_count);
+    sx_send_fields(&sx_member_of(server)->wire, SX_FRAME_CUT, &count, 1, -1);
+}
+
 static void forget(six_server *server) {
     six_member *member = sx_member_of(server);
     for (sx_link *link = member->leases.next, *next; link != &member->leases; link = next) {
@@ -98,7 +103,7 @@ static void forget(six_server *server) {
 }
 
 six_status sx_broker_enrol(six_server *server) {
-    static const sx_broker broker = {ask, give_up, serving, room, forget};
+    static const sx_broker broker = {ask, give_up, serving, room, timed_out, forget};
     six_member *member;
     six_status status = sx_member_join(sx_loop_of(server), &member);
     if (status < 0) {

@@ -3,6 +3,8 @@
 
 #include "net/message.h"
 
+#include <inttypes.h>
+
 /* A request limit needs fresher counts than anything else does. */
 #define REPORT_PERIOD SX_SECOND
 #define QUICK_REPORT_PERIOD (100 * SX_MILLISECOND)
@@ -194,6 +196,13 @@ static six_status on_frame(sx_wire *wire, uint8_t type, const six_value *value, 
     case SX_FRAME_WITHDRAW:
         if ((fields = sx_fields(value, "i"))) {
             sx_worker_retire(worker, fields[0].bits != 0);
+        }
+        return fields ? SIX_OK : SIX_EPROTO;
+    case SX_FRAME_CUT:
+        if ((fields = sx_fields(value, "i"))) {
+            sx_cluster_log(worker->cluster, SIX_LOG_WARNING,
+                           "worker %d (pid %d) ran out of time to stop; connections cut: %" PRIu64,
+                           worker->id, worker->process->pid, fields[0].bits);
         }
         return fields ? SIX_OK : SIX_EPROTO;
     default:

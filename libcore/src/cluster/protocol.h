@@ -14,6 +14,7 @@ enum {
     SX_FRAME_SERVING,
     SX_FRAME_REPORT,
     SX_FRAME_WITHDRAW,
+    SX_FRAME_CUT,
     /* From the primary. */
     SX_FRAME_WELCOME = 32,
     SX_FRAME_BOUND,

@@ -40,6 +40,8 @@ typedef struct sx_broker {
     void (*serving)(six_server *server);
     /* It may have room for connections again. */
     void (*room)(six_server *server);
+    /* Its stop has run out of time, with connections still open. */
+    void (*timed_out)(six_server *server);
     /* It is closing, and has no listeners left. */
     void (*closed)(six_server *server);
 } sx_broker;

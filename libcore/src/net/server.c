@@ -123,6 +123,9 @@ static void on_stop_deadline(sx_timer *timer) {
     six_server *server = SX_CONTAINER(timer, six_server, stop_deadline);
     six_value count = sx_integer((int64_t)server->connection_count);
     if (server->connection_count) {
+        if (server->broker) {
+            server->broker->timed_out(server);
+        }
         sx_handle_emit(&server->handle, SX_SERVER_TIMEOUT, &count, 1);
     }
     sx_handle_close(&server->handle);
