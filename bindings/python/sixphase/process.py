@@ -303,8 +303,9 @@ async def run(
     **options: Any,
 ) -> subprocess.CompletedProcess[bytes]:
     """Runs a program to its end, and collects its output. Cancelling kills it."""
-    streams = {"stdin": DEVNULL if input is None else PIPE, "stdout": PIPE, "stderr": PIPE}
-    async with spawn(args, **(streams | options)) as process:
+    stdin = DEVNULL if input is None else PIPE
+    options = {"stdin": stdin, "stdout": PIPE, "stderr": PIPE, **options}
+    async with spawn(args, **options) as process:
         output, errors = await process.communicate(input, limit=limit)
         result = subprocess.CompletedProcess(args, await process.wait(), output, errors)
     if check:
