@@ -158,6 +158,14 @@ int sp_loop_init(void);
 sp_loop *sp_loop_of(PyObject *object);
 /* Appends a handle, ours or asyncio's, to the ready queue, from any thread. */
 int sp_loop_enqueue(sp_loop *loop, PyObject *handle);
+/* The same in two steps, for a thread that is about to drop the GIL anyway. The second needs no
+ * GIL, does nothing with a `wake` of zeros, and leaves it so. */
+typedef struct {
+    six_loop *core;
+    sp_loop *loop;
+} sp_wake;
+int sp_loop_append(sp_loop *loop, PyObject *handle, sp_wake *wake);
+void sp_loop_wake(sp_wake *wake);
 /* As loop.call_soon, returning the handle. `context` may be null. */
 PyObject *sp_call_soon(sp_loop *loop, PyObject *callback, PyObject *const *args, Py_ssize_t count,
                        PyObject *context);

@@ -1,6 +1,8 @@
 /* asyncio's ready queue, which runs as a snapshot in the core's prepare phase. */
 #include "native.h"
 
+#include <sched.h>
+
 enum { FIRST_CAPACITY = 64, KEPT_CAPACITY = 16384 };
 
 static six_status arm(sp_loop *loop);
@@ -70,22 +72,6 @@ static six_status arm(sp_loop *loop) {
     return status;
 }
 
-/* The GIL guards the queue, so another thread appends directly and only has to wake the loop. It
- * lets go of the GIL first, or the loop would wake only to wait for that. */
-static six_status wake(sp_loop *loop) {
-    if (loop->posted) {
-        return SIX_OK;
-    }
-    loop->posted = true;
-    PyThreadState *thread = PyEval_SaveThread();
-    six_status status = six_loop_post(loop->core, on_post, (uintptr_t)loop, NULL);
-    PyEval_RestoreThread(thread);
-    if (status < 0) {
-        loop->posted = false;
-    }
-    return status;
-}
-
 static int grow(sp_loop *loop) {
     size_t capacity = loop->capacity ? loop->capacity * 2 : FIRST_CAPACITY;
     PyObject **ready = PyMem_New(PyObject *, capacity);
@@ -103,18 +89,43 @@ static int grow(sp_loop *loop) {
     return 0;
 }
 
-int sp_loop_enqueue(sp_loop *loop, PyObject *handle) {
+/* The GIL guards the queue, so another thread appends directly and only has to wake the loop. */
+int sp_loop_append(sp_loop *loop, PyObject *handle, sp_wake *wake) {
     if (loop->count == loop->capacity && grow(loop) < 0) {
         return -1;
     }
     six_status status = loop->armed ? SIX_OK : arm(loop);
-    if (status == SIX_OK || status == SIX_EWRONGTHREAD) {
-        loop->ready[(loop->first + loop->count++) & (loop->capacity - 1)] = Py_NewRef(handle);
-        status = status == SIX_OK ? SIX_OK : wake(loop);
-    }
-    if (status < 0) {
+    if (status < 0 && status != SIX_EWRONGTHREAD) {
         sp_raise(status);
         return -1;
     }
+    loop->ready[(loop->first + loop->count++) & (loop->capacity - 1)] = Py_NewRef(handle);
+    if (status == SIX_EWRONGTHREAD && !loop->posted) {
+        loop->posted = true;
+        six_object_retain(loop->core);
+        *wake = (sp_wake){loop->core, loop};
+    }
     return 0;
+}
+
+void sp_loop_wake(sp_wake *wake) {
+    if (wake->core) {
+        while (six_loop_post(wake->core, on_post, (uintptr_t)wake->loop, NULL) == SIX_ENOMEM) {
+            sched_yield();
+        }
+        six_object_release(wake->core);
+        *wake = (sp_wake){0};
+    }
+}
+
+int sp_loop_enqueue(sp_loop *loop, PyObject *handle) {
+    sp_wake wake = {0};
+    int result = sp_loop_append(loop, handle, &wake);
+    if (wake.core) {
+        /* Or the loop would wake only to wait for the GIL. */
+        PyThreadState *thread = PyEval_SaveThread();
+        sp_loop_wake(&wake);
+        PyEval_RestoreThread(thread);
+    }
+    return result;
 }

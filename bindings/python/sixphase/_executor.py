@@ -1,45 +1,22 @@
-"""The loop's default executor."""
+"""The loop's default executor: as many threads as asyncio's, and an unbounded queue."""
 
 from __future__ import annotations
 
 import asyncio
-import functools
+import os
+import threading
+import weakref
 from asyncio import futures
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, thread
 from typing import TYPE_CHECKING, Any
 
 from sixphase import _raw as raw
+from sixphase._executor_queue import Queue
 
 if TYPE_CHECKING:
     from sixphase._loop import Loop
 
-
-class _Job:
-    """Takes the place of the pool's own work item, which reports through a second future."""
-
-    __slots__ = ("args", "function", "future", "loop")
-
-    def __init__(self, loop: Loop, function: Callable[..., object], args: tuple[Any, ...]) -> None:
-        self.loop = loop
-        self.function = function
-        self.args = args
-        self.future = loop.create_future()
-
-    def run(self, *_: object) -> None:
-        result, failure = None, None
-        try:
-            if not self.future.cancelled():
-                result = self.function(*self.args)
-        except BaseException as error:
-            failure = error
-        try:
-            self.loop.call_soon_threadsafe(_finish, self.loop, self.future, result, failure)
-        except RuntimeError:
-            pass  # The loop is closed, so nobody waits.
-        finally:
-            # The failure's traceback holds this frame.
-            del self, failure
+MAX_THREADS = min(32, (getattr(os, "process_cpu_count", os.cpu_count)() or 1) + 4)
 
 
 def _finish(
@@ -63,35 +40,55 @@ def _for_future(failure: BaseException) -> BaseException:
     return futures._convert_future_exc(failure)  # type: ignore[attr-defined,no-any-return]
 
 
-class _IdleCount:
-    """Stands in for the pool's semaphore, on which nobody ever waits, at a fraction of its cost."""
+class DefaultExecutor:
+    """Its threads end when the loop is closed or the interpreter exits, after the queued jobs."""
 
     def __init__(self) -> None:
-        self._tokens: list[None] = []
-        self.release = functools.partial(self._tokens.append, None)
-
-    def acquire(self, timeout: float) -> bool:
-        try:
-            self._tokens.pop()
-        except IndexError:
-            return False
-        return True
-
-
-class DefaultExecutor(ThreadPoolExecutor):
-    """asyncio's default pool, with a shorter way in and out for the loop."""
-
-    def __init__(self) -> None:
-        super().__init__(thread_name_prefix="asyncio")
-        self._idle_semaphore = _IdleCount()  # type: ignore[assignment]
+        self._queue = Queue(_finish)
+        self._threads: list[threading.Thread] = []
+        self._open = not _exiting
+        _executors.add(self)
 
     def start(
         self, loop: Loop, function: Callable[..., object], args: tuple[Any, ...]
     ) -> asyncio.Future[Any]:
-        if self._shutdown or thread._shutdown:
+        if not self._open:
             raise RuntimeError("cannot schedule new futures after shutdown")
-        job: Any = _Job(loop, function, args)
+        if len(self._threads) < min(self._queue.unfinished + 1, MAX_THREADS):
+            self._add_thread()
+        future = loop.create_future()
         raw.six_loop_hold(loop)
-        self._work_queue.put(job)
-        self._adjust_thread_count()
-        return job.future  # type: ignore[no-any-return]
+        self._queue.put((loop, future, function, args))
+        return future
+
+    def _add_thread(self) -> None:
+        thread = threading.Thread(target=self._queue.serve, name=f"asyncio_{len(self._threads)}")
+        thread.start()
+        self._threads.append(thread)
+        # The interpreter may have begun to exit while the thread started.
+        if not self._open:
+            self._queue.put(None)
+            raise RuntimeError("cannot schedule new futures after shutdown")
+
+    def shutdown(self, wait: bool = True) -> None:
+        self._open = False
+        for _ in self._threads:
+            self._queue.put(None)
+        for thread in self._threads if wait else ():
+            if thread is not threading.current_thread():
+                thread.join()
+
+
+_executors: weakref.WeakSet[DefaultExecutor] = weakref.WeakSet()
+_exiting = False
+
+
+def _before_exit() -> None:
+    global _exiting
+    _exiting = True
+    for executor in list(_executors):
+        executor.shutdown()
+
+
+# Unlike atexit's, these run before the interpreter waits for its threads.
+threading._register_atexit(_before_exit)  # type: ignore[attr-defined]

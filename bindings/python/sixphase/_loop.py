@@ -43,7 +43,7 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
         _signal_handlers: dict[int, object]
         _transports: weakref.WeakValueDictionary[int, asyncio.BaseTransport]
         _asyncgens: weakref.WeakSet[object]
-        _default_executor: Executor | None
+        _default_executor: Executor | DefaultExecutor | None
 
         def _check_default_executor(self) -> None: ...
         def _ensure_fd_no_transport(self, fd: object) -> None: ...
@@ -137,7 +137,9 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
             self._check_default_executor()
             if self._default_executor is None:
                 self._default_executor = DefaultExecutor()
-            if isinstance(self._default_executor, DefaultExecutor) and not self._debug:
+            if isinstance(self._default_executor, DefaultExecutor):
+                if self._debug:
+                    self._check_callback(func, "run_in_executor")
                 return self._default_executor.start(self, func, args)
         future = super().run_in_executor(executor, func, *args)
         raw.six_loop_hold(self)

@@ -163,6 +163,17 @@ def test_default_executor_gives_results_and_failures_and_skips_what_is_cancelled
     sixphase.run(main())
 
 
+def test_default_executor_runs_jobs_side_by_side_and_reuses_idle_threads():
+    async def main():
+        barrier = threading.Barrier(5)
+        await asyncio.gather(*(asyncio.to_thread(barrier.wait, 30) for _ in range(5)))
+        threads = {await asyncio.to_thread(threading.current_thread) for _ in range(200)}
+        assert len(threads) <= 5
+        return threads
+
+    assert not any(thread.is_alive() for thread in sixphase.run(main()))
+
+
 def test_debug_mode_names_slow_callbacks_and_wrong_threads(caplog):
     async def main():
         loop = asyncio.get_running_loop()
