@@ -160,7 +160,10 @@ static void poll_once(six_loop *loop, bool may_block) {
     }
 }
 
-static inline void run_step(six_loop *loop, turn_step step, bool may_block) {
+/* Forced inline, so that each step of the unrolled turn is only its own few tests. */
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
+
+ALWAYS_INLINE void run_step(six_loop *loop, turn_step step, bool may_block) {
     switch (step) {
     case STEP_TIMERS:
         run_timers(loop);
@@ -195,7 +198,7 @@ static inline void run_step(six_loop *loop, turn_step step, bool may_block) {
 
 /* Returns false if a failure cut the step short. The next turn then begins with what is left of it,
  * and with nothing that was queued since, so a callback that always fails starves no other. */
-static inline bool take_step(six_loop *loop, turn_step step, bool may_block) {
+ALWAYS_INLINE bool take_step(six_loop *loop, turn_step step, bool may_block) {
     set_phase(loop, phases[step]);
     run_step(loop, step, may_block);
     /* A release function may have queued ticks too. */
