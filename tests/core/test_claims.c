@@ -78,7 +78,7 @@ static void a_free_claim_admits_one_thread_at_a_time(void **state) {
     pthread_t threads[3];
     int count = 0;
     assert_ok(six_emitter_new(&emitter));
-    assert_ok(six_on(emitter, "x", add_one, USER(&count)));
+    assert_ok(six_on(emitter, "x", count_call, USER(&count)));
     assert_ok(six_claim_park(emitter, 0));
     for (size_t i = 0; i < COUNT(threads); i++) {
         assert_int_equal(pthread_create(&threads[i], NULL, emit_many, emitter), 0);

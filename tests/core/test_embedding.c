@@ -49,7 +49,7 @@ static void a_host_never_sleeps_through_a_descriptor_that_was_just_added(void **
 }
 
 static void *post_count(void *count) {
-    six_loop_post(loop, add_one, USER(count), NULL);
+    six_loop_post(loop, count_call, USER(count), NULL);
     return NULL;
 }
 
@@ -68,7 +68,7 @@ static void a_post_wakes_a_host(void **state) {
 static void run_once_waits_for_a_timer_and_does_not_spin(void **state) {
     int fired = 0;
     int turns = 0;
-    assert_ok(six_timer_start(loop, 20 * MS, add_one, USER(&fired), NULL, NULL));
+    assert_ok(six_timer_start(loop, 20 * MS, count_call, USER(&fired), NULL, NULL));
     while (six_loop_run_once(loop) == 1) {
         turns++;
     }

@@ -74,8 +74,8 @@ static void callbacks_that_always_fail_starve_nothing(void **state) {
     assert_ok(six_immediate_start(loop, fail_for_ever, 0, NULL, NULL));
     assert_ok(six_interval_start(loop, 0, fail_with_eio, 0, NULL, NULL));
     for (int round = 1; round <= 5; round++) {
-        assert_ok(six_timer_start(loop, 0, add_one, USER(&timers), NULL, NULL));
-        assert_ok(six_prepare_start(loop, add_one, USER(&prepares), NULL, NULL));
+        assert_ok(six_timer_start(loop, 0, count_call, USER(&timers), NULL, NULL));
+        assert_ok(six_prepare_start(loop, count_call, USER(&prepares), NULL, NULL));
         assert_status(six_loop_run(loop), SIX_EIO);
         assert_status(six_loop_run(loop), SIX_ECALLBACK);
         assert_int_equal(timers, round);

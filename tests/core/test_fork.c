@@ -19,8 +19,8 @@ static void check_that_a_new_loop_works(void) {
     six_loop *fresh;
     int count = 0;
     CHECK(six_loop_new(&fresh) == SIX_OK);
-    CHECK(six_timer_start(fresh, MS, add_one, USER(&count), NULL, NULL) == SIX_OK);
-    CHECK(six_loop_post(fresh, add_one, USER(&count), NULL) == SIX_OK);
+    CHECK(six_timer_start(fresh, MS, count_call, USER(&count), NULL, NULL) == SIX_OK);
+    CHECK(six_loop_post(fresh, count_call, USER(&count), NULL) == SIX_OK);
     CHECK(six_loop_run(fresh) == SIX_OK && count == 2);
     six_object_release(fresh);
 }

@@ -153,7 +153,7 @@ static void a_report_is_logged_and_signalled_and_later_emitted(void **state) {
     start_watchdog();
     assert_ok(six_watchdog_log_to(watchdog, ends[1], "app: "));
     assert_ok(six_watchdog_set(watchdog, SIX_WATCHDOG_SIGNAL, SIGUSR2));
-    assert_ok(six_on(watchdog, "blocked", add_one, USER(&emitted)));
+    assert_ok(six_on(watchdog, "blocked", count_call, USER(&emitted)));
     assert_ok(six_immediate_start(loop, serve_and_block, WORD("/"), NULL, NULL));
     RUN_UNTIL (emitted &&signals_here)
         ;

@@ -64,7 +64,7 @@ static void a_split_takes_as_many_steps_as_fit_its_slice(void **state) {
 
 static void timers_fire_during_an_endless_split_and_can_cancel_it(void **state) {
     int steps = 0;
-    assert_ok(six_split_start(loop, MS, add_one, USER(&steps), NULL, &id));
+    assert_ok(six_split_start(loop, MS, count_call, USER(&steps), NULL, &id));
     assert_ok(six_loop_run_nowait(loop));
     assert_ok(six_timer_start(loop, 3 * MS, cancel_other, 0, NULL, NULL));
     assert_ok(six_loop_run(loop));

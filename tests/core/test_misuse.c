@@ -72,7 +72,7 @@ static void null_and_objects_of_another_kind_are_invalid(void **state) {
 
 static void missing_arguments_are_invalid(void **state) {
     int count = 0;
-    assert_ok(six_on(loop, "x", add_one, USER(&count)));
+    assert_ok(six_on(loop, "x", count_call, USER(&count)));
     assert_ok(six_emit(loop, "x", NULL, 0));
     const int64_t results[] = {six_loop_new(NULL),
                                six_emitter_new(NULL),

@@ -38,7 +38,7 @@ static void each_threads_posts_arrive_in_order_on_the_loops_thread(void **state)
 static void a_turn_runs_at_most_1024_posts(void **state) {
     int count = 0;
     for (int i = 0; i < 2500; i++) {
-        assert_ok(six_loop_post(loop, add_one, USER(&count), NULL));
+        assert_ok(six_loop_post(loop, count_call, USER(&count), NULL));
     }
     for (int expected = 1024; expected <= 2048; expected += 1024) {
         assert_int_equal(six_loop_run_once(loop), 1);
@@ -54,7 +54,7 @@ static six_status post_until_timer(uintptr_t fired, const six_value *args, size_
 
 static void endless_posts_cannot_starve_a_timer(void **state) {
     int fired = 0;
-    assert_ok(six_timer_start(loop, 2 * MS, add_one, USER(&fired), NULL, NULL));
+    assert_ok(six_timer_start(loop, 2 * MS, count_call, USER(&fired), NULL, NULL));
     assert_ok(post_until_timer(USER(&fired), NULL, 0));
     assert_ok(six_loop_run(loop));
     assert_int_equal(fired, 1);

@@ -1,8 +1,8 @@
 /* Streams over every transport: order, back-pressure, half-close and failure. */
 #include "support/scene.h"
 
+#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -182,14 +182,13 @@ static void the_end_reaches_the_peer_while_the_host_keeps_its_descriptor(void **
 
 static void only_what_carries_a_stream_can_be_opened(void **state) {
     six_stream *stream;
-    FILE *file = tmpfile();
-    assert_non_null(file);
+    int file = open("/proc/self/exe", O_RDONLY);
     int datagrams = socket(AF_UNIX, SOCK_DGRAM, 0);
-    assert_status(six_stream_open(loop, fileno(file), &stream), SIX_EPERM);
+    assert_status(six_stream_open(loop, file, &stream), SIX_EPERM);
     assert_status(six_stream_open(loop, datagrams, &stream), SIX_EPROTOTYPE);
     assert_status(six_stream_open(loop, -1, &stream), SIX_EBADF);
     close(datagrams);
-    assert_int_equal(fclose(file), 0);
+    close(file);
 }
 
 static uint64_t seed;

@@ -92,7 +92,7 @@ static void an_interval_repeats_and_is_released_after_the_call_that_cancels_it(v
 
 static void an_interval_of_zero_fires_once_a_turn(void **state) {
     int count = 0;
-    assert_ok(six_interval_start(loop, 0, add_one, USER(&count), NULL, &timer));
+    assert_ok(six_interval_start(loop, 0, count_call, USER(&count), NULL, &timer));
     for (int turn = 1; turn <= 3; turn++) {
         assert_int_equal(six_loop_run_nowait(loop), 1);
         assert_int_equal(count, turn);

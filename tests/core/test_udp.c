@@ -128,7 +128,7 @@ static void datagrams_queue_in_order_up_to_a_limit_and_then_drain(void **state) 
     assert_ok(six_udp_open(loop, ends[1], &b.udp));
     close(ends[0]);
     close(ends[1]);
-    assert_ok(six_on(a.udp, "drain", add_one, USER(&drains)));
+    assert_ok(six_on(a.udp, "drain", count_call, USER(&drains)));
     six_status status;
     while ((status = six_udp_send(a.udp, data, sizeof data, NULL, 0)) >= 0) {
         assert_int_equal(status == SIX_FULL, six_udp_queued(a.udp) > 0);

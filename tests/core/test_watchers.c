@@ -2,7 +2,6 @@
 #include "support/scene.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -74,12 +73,11 @@ static void an_error_is_emitted_for_as_long_as_it_lasts(void **state) {
 }
 
 static void files_and_bad_descriptors_are_refused(void **state) {
-    FILE *file = tmpfile();
-    assert_non_null(file);
-    assert_status(six_watcher_new(loop, fileno(file), SIX_READABLE, &watcher), SIX_EPERM);
-    assert_status(six_watcher_new(loop, fileno(file), 4, &watcher), SIX_EINVAL);
+    int file = open("/proc/self/exe", O_RDONLY);
+    assert_status(six_watcher_new(loop, file, SIX_READABLE, &watcher), SIX_EPERM);
+    assert_status(six_watcher_new(loop, file, 4, &watcher), SIX_EINVAL);
     assert_status(six_watcher_new(loop, -1, SIX_READABLE, &watcher), SIX_EBADF);
-    assert_int_equal(fclose(file), 0);
+    close(file);
 }
 
 static void more_descriptors_than_one_poll_holds_are_each_emitted_once_a_turn(void **state) {
@@ -93,7 +91,7 @@ static void more_descriptors_than_one_poll_holds_are_each_emitted_once_a_turn(vo
     for (size_t i = 0; i < MANY; i++) {
         six_watcher *another;
         assert_ok(six_watcher_new(loop, ends[0], SIX_WRITABLE, &another));
-        assert_ok(six_on(another, "writable", add_one, USER(&counts[i])));
+        assert_ok(six_on(another, "writable", count_call, USER(&counts[i])));
         six_object_release(another);
     }
     for (int turn = 1; turn <= 3; turn++) {

@@ -11,11 +11,6 @@ six_status note_and_fail(uintptr_t user, const six_value *args, size_t count) {
     return SIX_ECALLBACK;
 }
 
-six_status add_one(uintptr_t user, const six_value *args, size_t count) {
-    ++*(int *)user;
-    return SIX_OK;
-}
-
 void count_release(uintptr_t user) { ++*(int *)user; }
 
 six_status close_object(uintptr_t user, const six_value *args, size_t count) {
@@ -49,10 +44,10 @@ static six_status keep_error(uintptr_t user, const six_value *args, size_t count
 
 void peer_watch(peer *self, six_stream *stream) {
     *self = (peer){.stream = stream};
-    assert_ok(six_on(stream, "end", add_one, USER(&self->ends)));
-    assert_ok(six_on(stream, "drain", add_one, USER(&self->drains)));
-    assert_ok(six_on(stream, "finish", add_one, USER(&self->finishes)));
-    assert_ok(six_on(stream, "close", add_one, USER(&self->closes)));
+    assert_ok(six_on(stream, "end", count_call, USER(&self->ends)));
+    assert_ok(six_on(stream, "drain", count_call, USER(&self->drains)));
+    assert_ok(six_on(stream, "finish", count_call, USER(&self->finishes)));
+    assert_ok(six_on(stream, "close", count_call, USER(&self->closes)));
     assert_ok(six_on(stream, "error", keep_error, USER(self)));
 }
 
@@ -92,7 +87,7 @@ static void link_by_socket(link_kind kind, peer *a, peer *b) {
     int32_t port;
     (void)snprintf(host, sizeof host, "@sixphase-test-%d", getpid());
     assert_ok(six_server_new(loop, &server));
-    assert_ok(six_on(server, "listening", add_one, USER(&listening)));
+    assert_ok(six_on(server, "listening", count_call, USER(&listening)));
     assert_ok(six_on(server, "connection", accept_peer, USER(b)));
     assert_ok(kind == LINK_UNIX ? six_server_listen_unix(server, host)
                                 : six_server_listen(server, kind == LINK_TCP6 ? "::1" : NULL, 0));
@@ -101,7 +96,8 @@ static void link_by_socket(link_kind kind, peer *a, peer *b) {
     assert_ok(six_server_address(server, host, sizeof host, &port));
     assert_ok(kind == LINK_UNIX ? six_connect_unix(loop, host, &client)
                                 : six_connect(loop, host, port, &client));
-    assert_ok(six_emitter_add(client, "connect", SIX_ONCE, add_one, USER(&connected), NULL, NULL));
+    assert_ok(
+        six_emitter_add(client, "connect", SIX_ONCE, count_call, USER(&connected), NULL, NULL));
     peer_watch(a, client);
     b->stream = NULL;
     RUN_UNTIL (connected && b->stream)

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "support/harness.h"
+#include "support/sockets.h"
 
 #include <string.h>
 
 /* Notes its text as note_call does, and then fails with SIX_ECALLBACK. */
 six_status note_and_fail(uintptr_t user, const six_value *args, size_t count);
-/* These take a pointer to an int, and add one to it. */
-six_status add_one(uintptr_t user, const six_value *args, size_t count);
+/* The release that goes with count_call. */
 void count_release(uintptr_t user);
 /* Closes the object that its user data is. */
 six_status close_object(uintptr_t user, const six_value *args, size_t count);
