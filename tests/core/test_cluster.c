@@ -21,8 +21,9 @@ static int be_worker(void) {
     six_server_set(server, SIX_SERVER_MAX_CONNECTIONS, getenv("ONE_AT_A_TIME") ? 1 : 1000);
     six_on(server, "request", on_request, 0);
     six_server_listen(server, NULL, 0);
-    if (getenv("SECOND_PORT")) {
-        six_server_set(server, SIX_SERVER_EXCLUSIVE, *getenv("SECOND_PORT") == 'x');
+    const char *second = getenv("SECOND_PORT");
+    if (second) {
+        six_server_set(server, SIX_SERVER_EXCLUSIVE, *second == 'x');
         six_server_listen(server, NULL, 0);
     }
     six_status status = six_loop_run(loop);

@@ -180,10 +180,12 @@ typedef struct {
 } sx_subscription;
 
 /* Walks a list whose present item may be unlinked or freed. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `item`. */
 #define SX_EACH(type, item, list, member) \
     for (sx_link *item##_link = (list)->next, *item##_next = item##_link->next; \
          item##_link != (list); item##_link = item##_next, item##_next = item##_link->next) \
         for (type *item = SX_CONTAINER(item##_link, type, member); item; item = NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 extern const sx_class sx_cluster_class;
 

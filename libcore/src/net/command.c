@@ -120,11 +120,12 @@ six_status six_command_add_argument(six_command *command, const char *argument) 
 
 const char *sx_command_find_change(const six_command *command, const char *entry) {
     size_t length = strcspn(entry, "=");
-    const char *change = NULL;
-    while ((change = sx_texts_next(&command->changes, change)) &&
-           (strcspn(change, "=") != length || memcmp(change, entry, length) != 0)) {
+    for (const char *change = NULL; (change = sx_texts_next(&command->changes, change));) {
+        if (strcspn(change, "=") == length && memcmp(change, entry, length) == 0) {
+            return change;
+        }
     }
-    return change;
+    return NULL;
 }
 
 six_status six_command_set_env(six_command *command, const char *name, const char *value) {

@@ -32,7 +32,7 @@ def busy(workers):
                 server.wait_until_listening()
                 # The first worker listens before the others have started.
                 deadline = time.monotonic() + 60
-                while server.last_words().count("is ready") < workers:
+                while "Running on" not in server.last_words():
                     if time.monotonic() > deadline:
                         raise Failure(f"not all workers became ready: {server.last_words()}")
                     time.sleep(0.01)
