@@ -56,7 +56,7 @@ static void a_bad_head_is_refused_and_nobody_else_is_affected(void **state) {
         {"\x16\x03\x01\x02", 400},
         {"GET /\r\n\r\n", 400},
         {"GET / HTTP/2.0\r\nHost: h\r\n\r\n", 505},
-        {"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 400},
+        {"PRI * HTTP/2.0\r\n\r\nXX\r\n\r\n", 400},
         {"GET / HTTP/1.1\nHost: h\n\n", 400},
         {"GET / HTTP/1.1\r\n\r\n", 400},
         {"GET http://h/ HTTP/1.1\r\n\r\n", 400},

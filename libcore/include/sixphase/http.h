@@ -35,7 +35,7 @@ enum {
     SIX_REQUEST_TARGET = 2,      /**< bytes, as sent */
     SIX_REQUEST_PATH = 3,        /**< bytes: the target's path, still percent-encoded, or "*" */
     SIX_REQUEST_QUERY = 4,       /**< bytes, without the "?" */
-    SIX_REQUEST_VERSION = 5,     /**< integer: 10 or 11, for major * 10 + minor */
+    SIX_REQUEST_VERSION = 5,     /**< integer: 10, 11 or 20, for major * 10 + minor */
     SIX_REQUEST_HEADERS = 6,     /**< list of bytes: lower-case name, value, name, value... */
     SIX_REQUEST_BODY_LENGTH = 7, /**< integer: 0 without a body, -1 if not known ahead */
     SIX_REQUEST_SCHEME = 8,      /**< text */
@@ -62,7 +62,9 @@ enum {
     /** Time between requests: 65 s, longer than load balancers' 60. Past it, close. */
     SIX_HTTP_IDLE_TIMEOUT_NS = 107,
     /** Bytes a second that a body must average once it has had the stall timeout: 240. */
-    SIX_HTTP_MIN_BODY_RATE = 108
+    SIX_HTTP_MIN_BODY_RATE = 108,
+    /** Streams at once on an HTTP/2 connection: 128. With 0, HTTP/2 is not spoken. */
+    SIX_HTTP_MAX_STREAMS = 109
 };
 
 /**
@@ -117,7 +119,7 @@ SIX_API six_status six_http_drain(six_server *server, six_exchange exchange, six
                                   uintptr_t user, six_release release);
 
 /**
- * Ends a streamed response, and finishes the exchange. Trailers are dropped unless it is chunked.
+ * Ends a streamed response, and finishes the exchange. HTTP/1 drops trailers unless it is chunked.
  *
  * Thread: any. Errors that leave the exchange as it was: SIX_EHEADER, SIX_ESTATE. SIX_ELENGTH (the
  * response is cut) and SIX_ECONNRESET finish it.

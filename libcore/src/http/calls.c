@@ -81,12 +81,6 @@ static void run_posted(sx_task *task) {
     six_object_release(server);
 }
 
-static six_slice copy_text(char **room, six_slice text) {
-    six_slice copy = {*room, text.size};
-    *room = sx_put(*room, text);
-    return copy;
-}
-
 static six_status post(sx_http_server *server, const call *what) {
     const sx_headers *headers = &what->headers;
     if (what->data.size && atomic_load(&server->remote_bytes) >= SX_MAX_QUEUED) {
@@ -101,11 +95,11 @@ static six_status post(sx_http_server *server, const call *what) {
     *posted = (posted_call){.task.run = run_posted, .server = server, .size = size, .call = *what};
     char *room = (char *)(posted->headers + headers->count);
     for (size_t i = 0; i < headers->count; i++) {
-        posted->headers[i].name = copy_text(&room, headers->items[i].name);
-        posted->headers[i].value = copy_text(&room, headers->items[i].value);
+        posted->headers[i].name = sx_copy_text(&room, headers->items[i].name);
+        posted->headers[i].value = sx_copy_text(&room, headers->items[i].value);
     }
     posted->call.headers.items = posted->headers;
-    posted->call.data = copy_text(&room, what->data);
+    posted->call.data = sx_copy_text(&room, what->data);
     six_object_retain(server);
     atomic_fetch_add(&server->remote_bytes, size);
     six_status status = sx_loop_post(sx_loop_of(server), &posted->task);

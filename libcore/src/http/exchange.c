@@ -114,7 +114,8 @@ sx_exchange *sx_exchange_new(sx_http_connection *connection, const sx_wire *wire
                                   .connection = connection,
                                   .refs = 1,
                                   .length = -1,
-                                  .wake.run = run_completions};
+                                  .wake.run = run_completions,
+                                  .h2 = {0}};
         sx_link_init(&exchange->wake.link);
     }
     return exchange;

@@ -78,18 +78,33 @@ struct sx_exchange {
     sx_callback drainer;
     sx_callback watcher;
 
-    /* HTTP/1.1's own. */
-    struct {
-        /* The response so far, while earlier ones are still being sent. */
-        sx_bytes output;
-        bool dispatched;
-        bool safe;
-        bool chunked;
-        /* The body's end is the connection's. */
-        bool unframed;
-        bool closes;
-        bool is_cut;
-    } h1;
+    /* The wire's own: what it cannot send yet, and its state. */
+    sx_bytes output;
+    union {
+        struct {
+            bool dispatched;
+            bool safe;
+            bool chunked;
+            /* The body's end is the connection's. */
+            bool unframed;
+            bool closes;
+            bool is_cut;
+        } h1;
+        struct {
+            struct sx_h2_trailers *trailers;
+            /* 0 while the client is not being waited for. */
+            uint64_t read_deadline;
+            uint64_t write_deadline;
+            int32_t id;
+            /* Bytes of the body that the client's window has not got back. */
+            uint32_t withheld;
+            bool has_head;
+            bool client_ended;
+            bool ended;
+            bool deferred;
+            bool overdue;
+        } h2;
+    };
 };
 
 /* exchange.c. A new exchange has one reference, the wire's. */

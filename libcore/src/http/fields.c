@@ -51,7 +51,7 @@ six_status sx_fields_add_value(sx_fields *fields, sx_blocks *blocks, const char 
 
 static bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
 
-static six_slice trim(six_slice text) {
+six_slice sx_trim(six_slice text) {
     while (text.size && is_blank(text.data[text.size - 1])) {
         text.size--;
     }
@@ -74,7 +74,7 @@ six_value *sx_fields_seal(sx_fields *fields, sx_blocks *blocks, size_t extra) {
     for (uint32_t i = 0; i < fields->count; i++) {
         sx_field_sizes sizes = *sizes_at(fields, offset);
         const char *name = fields->text.data + offset + sizeof sizes;
-        six_slice value = trim((six_slice){name + sizes.name, sizes.value});
+        six_slice value = sx_trim((six_slice){name + sizes.name, sizes.value});
         *next++ = sx_bytes_value(name, sizes.name);
         *next++ = sx_bytes_value(value.data, value.size);
         offset += sizeof sizes + sizes.name + sizes.value;
@@ -119,7 +119,7 @@ static int64_t parse_length(six_slice text) {
 static bool lists_word(six_slice list, six_slice lower) {
     for (size_t start = 0, end = 0; end <= list.size && list.size; end++) {
         if (end == list.size || list.data[end] == ',') {
-            if (sx_same_word(trim((six_slice){list.data + start, end - start}), lower)) {
+            if (sx_same_word(sx_trim((six_slice){list.data + start, end - start}), lower)) {
                 return true;
             }
             start = end + 1;
@@ -150,7 +150,7 @@ static six_status check_header(sx_headers *headers, const six_header *header) {
     if (SX_IS_WORD(name, "date")) {
         headers->has_date = true;
     } else if (SX_IS_WORD(name, "content-length")) {
-        int64_t length = parse_length(trim(value));
+        int64_t length = parse_length(sx_trim(value));
         if (length < 0 || (headers->length >= 0 && headers->length != length)) {
             return SIX_EHEADER;
         }

@@ -24,6 +24,9 @@ six_status sx_fields_add_value(sx_fields *fields, sx_blocks *blocks, const char 
  * by a name and a value for each field; or null. */
 six_value *sx_fields_seal(sx_fields *fields, sx_blocks *blocks, size_t extra);
 
+/* Leaves out the spaces and tabs at both ends. */
+six_slice sx_trim(six_slice text);
+
 /* Whether `text` is `lower`, ignoring case. */
 static inline bool sx_same_word(six_slice text, six_slice lower) {
     if (text.size != lower.size) {

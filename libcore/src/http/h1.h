@@ -10,7 +10,8 @@ typedef enum {
     SX_H1_HEAD,
     SX_H1_BODY,
     SX_H1_NO_MORE, /* the requests in the queue are the last; further input is dropped */
-    SX_H1_CLOSING  /* all is answered, and what is written has yet to reach the client */
+    SX_H1_CLOSING, /* all is answered, and what is written has yet to reach the client */
+    SX_H1_HTTP2    /* the client has sent the preface of HTTP/2, which takes over */
 } sx_h1_phase;
 
 /* What the connection's read deadline is for. */
@@ -36,9 +37,6 @@ typedef struct {
     sx_task resume;
     sx_timer timer;
     uint64_t read_deadline;
-    /* While output waits: how much the client had taken at the last look, and since when. */
-    uint64_t delivered;
-    uint64_t delivered_at;
     uint32_t head_size;
     uint32_t queue_size;
     uint32_t undispatched;
@@ -62,7 +60,6 @@ static inline six_stream *sx_h1_stream(const sx_h1 *h1) { return h1->http.base.s
 
 /* h1_connection.c: the order of things. */
 void sx_h1_serve(sx_connection *connection);
-void sx_h1_wind_down(sx_connection *connection);
 /* Moves on from responses that are over. It calls no user code. */
 void sx_h1_advance(sx_h1 *h1);
 void sx_h1_enqueue(sx_h1 *h1, sx_exchange *exchange);

@@ -1,5 +1,6 @@
 /* The order of things on an HTTP/1.1 connection: when to parse, dispatch, send and close. */
 #include "http/h1.h"
+#include "http/h2.h"
 
 static sx_exchange *exchange_at(const sx_link *link) {
     return SX_CONTAINER(link, sx_exchange, link);
@@ -19,8 +20,8 @@ static void drop_first(sx_h1 *h1) {
     sx_exchange *exchange = exchange_at(sx_list_pop(&h1->queue));
     h1->queue_size--;
     h1->undispatched -= !exchange->h1.dispatched;
-    if (exchange->h1.output.data) {
-        sx_bytes_clear(&exchange->h1.output, &loop_of(h1)->blocks);
+    if (exchange->output.data) {
+        sx_bytes_clear(&exchange->output, &loop_of(h1)->blocks);
     }
     sx_exchange_detach(exchange);
 }
@@ -86,11 +87,11 @@ static bool may_parse(const sx_h1 *h1) {
 
 /* The first exchange has changed: what it has written so far can go. */
 static void promote(sx_h1 *h1, sx_exchange *exchange) {
-    if (exchange->h1.output.data) {
-        six_slice output = sx_bytes_slice(&exchange->h1.output);
+    if (exchange->output.data) {
+        six_slice output = sx_bytes_slice(&exchange->output);
         sx_stream_write(sx_h1_stream(h1), output.data, output.size);
         sx_stream_want_drain(sx_h1_stream(h1));
-        sx_bytes_clear(&exchange->h1.output, &loop_of(h1)->blocks);
+        sx_bytes_clear(&exchange->output, &loop_of(h1)->blocks);
     }
 }
 
@@ -169,7 +170,7 @@ static size_t feed(sx_h1 *h1, six_slice input) {
         h1->client_is_done &= !h1->has_unparsed;
         dispatch(h1);
     }
-    if (used < input.size && h1->phase > SX_H1_BODY) {
+    if (used < input.size && h1->phase > SX_H1_BODY && h1->phase != SX_H1_HTTP2) {
         used = input.size;
         h1->client_is_done = false;
     }
@@ -180,6 +181,11 @@ static size_t feed(sx_h1 *h1, six_slice input) {
 static void on_data(void *context, const char *data, size_t size) {
     sx_h1 *h1 = context;
     size_t used = feed(h1, (six_slice){data, size});
+    if (h1->phase == SX_H1_HTTP2) {
+        sx_timer_stop(loop_of(h1), &h1->timer);
+        sx_h2_serve(&h1->http, data + used, size - used);
+        return;
+    }
     if (used < size) {
         sx_stream_set_reading(sx_h1_stream(h1), false);
         if (sx_bytes_append(&h1->input, &loop_of(h1)->blocks, data + used, size - used) < 0) {
@@ -214,7 +220,7 @@ static void on_end(void *context) {
 static void on_drain(void *context) {
     sx_h1 *h1 = context;
     six_stream *stream = sx_h1_stream(h1);
-    h1->delivered_at = 0;
+    h1->http.delivered_at = 0;
     if (h1->phase == SX_H1_CLOSING && h1->client_is_done) {
         sx_handle_close(&stream->handle);
         return;
@@ -248,5 +254,3 @@ void sx_h1_serve(sx_connection *connection) {
     sx_stream_set_reading(connection->stream, true);
     sx_h1_timeouts_update(h1);
 }
-
-void sx_h1_wind_down(sx_connection *connection) { sx_h1_timeouts_update((sx_h1 *)connection); }

@@ -1,6 +1,6 @@
 /* Turning the bytes of HTTP/1.1 requests into exchanges. No user code runs inside llhttp. */
 #include "http/h1.h"
-#include "http/target.h"
+#include "http/request.h"
 
 static sx_h1 *h1_of(llhttp_t *parser) { return SX_CONTAINER(parser, sx_h1, parser); }
 
@@ -54,76 +54,23 @@ static int on_value(llhttp_t *parser, const char *data, size_t size) {
     return check_fields(h1, fields, sx_fields_add_value(fields, blocks_of(h1), data, size));
 }
 
-#define IS_NAME(value, lower) \
-    ((value)->bits == sizeof(lower) - 1 && memcmp((value)->data, lower, sizeof(lower) - 1) == 0)
-
-/* Applies the rules for Host, Transfer-Encoding and Expect. Returns the status of a refusal, or 0.
- */
-static uint16_t check_head(const llhttp_t *parser, sx_exchange *exchange, six_value *fields,
-                           six_slice *authority) {
-    bool is_11 = parser->http_minor == 1;
-    six_value *host = NULL;
-    for (six_value *name = fields; name < fields + 2 * (size_t)exchange->head.count; name += 2) {
-        six_slice value = sx_slice_of(name + 1);
-        if (IS_NAME(name, "host")) {
-            if (host || !sx_is_authority(value)) {
-                return 400;
-            }
-            host = name + 1;
-        } else if (IS_NAME(name, "transfer-encoding")) {
-            if (!is_11 || !(parser->flags & F_CHUNKED) || !value.size) {
-                return 400;
-            }
-            if (!SX_IS_WORD(value, "chunked")) {
-                return 501;
-            }
-        } else if (IS_NAME(name, "expect") && is_11) {
-            if (!SX_IS_WORD(value, "100-continue")) {
-                return 417;
-            }
-            exchange->expects_continue = true;
-        }
-    }
-    if (host && authority->data) {
-        /* RFC 9112, 3.2.2: the target's host wins, so no handler may see the other. */
-        *host = sx_bytes_value(authority->data, authority->size);
-    } else if (!authority->data) {
-        *authority = host ? sx_slice_of(host) : SX_SLICE("");
-    }
-    return host || !is_11 ? 0 : 400;
-}
-
 static uint16_t describe_request(sx_h1 *h1, sx_exchange *exchange) {
     const llhttp_t *parser = &h1->parser;
-    if (parser->http_major != 1) {
-        return parser->http_major ? 505 : 400;
+    if (parser->http_major != 1 || parser->content_length > INT64_MAX) {
+        return parser->http_major > 1 ? 505 : 400;
     }
     six_value *request = sx_fields_seal(&exchange->head, blocks_of(h1), SX_REQUEST_VALUES);
     if (!request) {
         return 503;
     }
-    six_value *fields = request + SX_REQUEST_VALUES;
-    six_slice text = {exchange->head.text.data, exchange->head.first};
-    request[SIX_REQUEST_METHOD] = sx_text(llhttp_method_name((llhttp_method_t)parser->method));
-    sx_target target;
-    if (!sx_target_split(&target, text, sx_slice_of(&request[SIX_REQUEST_METHOD]))) {
-        return 400;
-    }
-    uint16_t refusal = check_head(parser, exchange, fields, &target.authority);
-    if (refusal || parser->content_length > INT64_MAX) {
-        return refusal ? refusal : 400;
-    }
-    request[SIX_REQUEST_TARGET] = sx_bytes_value(text.data, text.size);
-    request[SIX_REQUEST_PATH] = sx_bytes_value(target.path.data, target.path.size);
-    request[SIX_REQUEST_QUERY] = sx_bytes_value(target.query.data, target.query.size);
-    request[SIX_REQUEST_VERSION] = sx_integer(10 + parser->http_minor);
-    request[SIX_REQUEST_HEADERS] = sx_list(fields, 2 * (size_t)exchange->head.count);
-    request[SIX_REQUEST_BODY_LENGTH] =
-        sx_integer(parser->flags & F_CHUNKED ? -1 : (int64_t)parser->content_length);
-    request[SIX_REQUEST_SCHEME] = sx_text("http");
-    request[SIX_REQUEST_AUTHORITY] = sx_bytes_value(target.authority.data, target.authority.size);
-    exchange->request = request;
-    return 0;
+    const char *method = llhttp_method_name((llhttp_method_t)parser->method);
+    bool is_chunked = parser->flags & F_CHUNKED;
+    sx_request_line line = {.method = {method, strlen(method)},
+                            .target = {exchange->head.text.data, exchange->head.first},
+                            .body_length = is_chunked ? -1 : (int64_t)parser->content_length,
+                            .version = 10 + parser->http_minor,
+                            .is_chunked = is_chunked};
+    return sx_request_describe(exchange, request, &line);
 }
 
 static int on_head_end(llhttp_t *parser) {
@@ -191,6 +138,12 @@ size_t sx_h1_parse(sx_h1 *h1, const char *data, size_t size) {
     if (result == HPE_PAUSED) {
         size = (size_t)(llhttp_get_error_pos(&h1->parser) - data);
         llhttp_resume(&h1->parser);
+    } else if (result == HPE_PAUSED_H2_UPGRADE && !h1->has_served &&
+               sx_http_setting(sx_h1_server(h1), SIX_HTTP_MAX_STREAMS)) {
+        size = (size_t)(llhttp_get_error_pos(&h1->parser) - data);
+        sx_exchange_detach(h1->incoming);
+        h1->incoming = NULL;
+        h1->phase = SX_H1_HTTP2;
     } else if (result != HPE_OK) {
         sx_h1_refuse(h1, h1->refusal ? h1->refusal : 400);
     } else if (h1->phase != SX_H1_BODY) {

@@ -3,22 +3,7 @@
  * A busy connection moves its deadline on at every request, so its timer is only moved when it
  * would be too late. One that fires too early looks at the real deadline and is set again. */
 #include "http/h1.h"
-
-#define NEVER UINT64_MAX
-
-/* How long a stopping server waits for a request that may be on its way. */
-#define LAST_CALL SX_SECOND
-
-/* How long a closing connection reads on, for a client that sends all before it reads anything. */
-#define LINGER (10 * SX_SECOND)
-
-/* A stalled write is looked at this many times before it counts as one. */
-enum { LOOKS_PER_STALL = 4 };
-
-static uint64_t after_setting(const sx_h1 *h1, uint64_t time, int setting) {
-    uint64_t timeout = sx_http_setting(sx_h1_server(h1), setting);
-    return timeout ? sx_after(time, timeout) : NEVER;
-}
+#include "http/patience.h"
 
 static sx_h1_wait wait_between_requests(const sx_h1 *h1) {
     const sx_http_server *server = sx_h1_server(h1);
@@ -52,15 +37,15 @@ static uint64_t deadline_of(const sx_h1 *h1, sx_h1_wait wait) {
     uint64_t now = six_now();
     switch (wait) {
     case SX_WAIT_HEAD:
-        return after_setting(h1, now, SIX_HTTP_HEAD_TIMEOUT_NS);
+        return sx_timeout_from(sx_h1_server(h1), now, SIX_HTTP_HEAD_TIMEOUT_NS);
     case SX_WAIT_BODY:
-        return after_setting(h1, now, SIX_HTTP_STALL_TIMEOUT_NS);
+        return sx_timeout_from(sx_h1_server(h1), now, SIX_HTTP_STALL_TIMEOUT_NS);
     case SX_WAIT_IDLE:
-        return after_setting(h1, now, SIX_HTTP_IDLE_TIMEOUT_NS);
+        return sx_timeout_from(sx_h1_server(h1), now, SIX_HTTP_IDLE_TIMEOUT_NS);
     case SX_WAIT_LAST_CALL:
-        return now + LAST_CALL;
+        return now + SX_LAST_CALL;
     case SX_WAIT_LINGER:
-        return now + LINGER;
+        return now + SX_LINGER;
     default:
         return now;
     }
@@ -72,46 +57,23 @@ void sx_h1_timeouts_update(sx_h1 *h1) {
     sx_h1_wait wait = what_is_awaited(h1);
     if (wait != h1->wait) {
         h1->wait = (uint8_t)wait;
-        h1->read_deadline = wait == SX_WAIT_NONE ? NEVER : deadline_of(h1, wait);
+        h1->read_deadline = wait == SX_WAIT_NONE ? SX_NEVER : deadline_of(h1, wait);
         h1->overdue = false;
     }
-    uint64_t deadline = wait == SX_WAIT_NONE ? NEVER : h1->read_deadline;
+    uint64_t deadline = wait == SX_WAIT_NONE ? SX_NEVER : h1->read_deadline;
     uint64_t stall = sx_http_setting(sx_h1_server(h1), SIX_HTTP_STALL_TIMEOUT_NS);
-    if (stall && sx_stream_queued(stream) && loop->now + stall / LOOKS_PER_STALL < deadline) {
-        deadline = loop->now + stall / LOOKS_PER_STALL;
+    if (stall && sx_stream_queued(stream) && loop->now + stall / SX_LOOKS_PER_STALL < deadline) {
+        deadline = loop->now + stall / SX_LOOKS_PER_STALL;
     }
-    if (deadline < (sx_timer_queued(&h1->timer) ? h1->timer.deadline : NEVER)) {
+    if (deadline < (sx_timer_queued(&h1->timer) ? h1->timer.deadline : SX_NEVER)) {
         sx_timer_set(loop, &h1->timer, deadline);
     }
 }
 
-/* A body starts with the stall timeout in hand, and each byte earns time back, up to that much. */
 void sx_h1_credit_body(sx_h1 *h1, size_t size) {
-    if (h1->wait == SX_WAIT_BODY) {
-        uint64_t rate = sx_http_setting(sx_h1_server(h1), SIX_HTTP_MIN_BODY_RATE);
-        uint64_t now = sx_loop_of(sx_h1_stream(h1))->now;
-        uint64_t left = h1->read_deadline > now ? h1->read_deadline : now;
-        uint64_t earned = rate ? sx_after(left, size * SX_SECOND / rate) : NEVER;
-        uint64_t most = after_setting(h1, now, SIX_HTTP_STALL_TIMEOUT_NS);
-        h1->read_deadline = earned < most ? earned : most;
-        h1->overdue &= earned < most;
+    if (h1->wait == SX_WAIT_BODY && sx_body_earn_time(sx_h1_server(h1), &h1->read_deadline, size)) {
+        h1->overdue = false;
     }
-}
-
-static bool write_has_stalled(sx_h1 *h1, uint64_t now) {
-    six_stream *stream = sx_h1_stream(h1);
-    if (!stream->blocked) {
-        h1->delivered_at = 0;
-        return false;
-    }
-    /* The kernel's buffer can be so large that a slow reader frees no room in it for minutes. */
-    uint64_t delivered =
-        stream->sent - (stream->transport->in_flight ? stream->transport->in_flight(stream) : 0);
-    if (!h1->delivered_at || delivered != h1->delivered) {
-        h1->delivered = delivered;
-        h1->delivered_at = now;
-    }
-    return now >= after_setting(h1, h1->delivered_at, SIX_HTTP_STALL_TIMEOUT_NS);
 }
 
 static void give_up_reading(sx_h1 *h1) {
@@ -132,7 +94,7 @@ static void fire(sx_timer *timer) {
     if (!sx_is_open(stream)) {
         return;
     }
-    if (write_has_stalled(h1, now)) {
+    if (sx_write_has_stalled(&h1->http)) {
         sx_stream_reset(stream);
         return;
     }

@@ -11,7 +11,7 @@ static bool is_first(const sx_exchange *exchange) {
 }
 
 static sx_bytes *output_of(sx_exchange *exchange) {
-    return is_first(exchange) ? &sx_h1_stream(h1_of(exchange))->output : &exchange->h1.output;
+    return is_first(exchange) ? &sx_h1_stream(h1_of(exchange))->output : &exchange->output;
 }
 
 static bool is_11(const sx_exchange *exchange) {
@@ -114,7 +114,7 @@ static void write_bytes(sx_exchange *exchange, const char *data, size_t size) {
     if (is_first(exchange)) {
         sx_stream_write(stream, data, size);
         sx_stream_want_drain(stream);
-    } else if (sx_bytes_append(&exchange->h1.output, &sx_loop_of(stream)->blocks, data, size) < 0) {
+    } else if (sx_bytes_append(&exchange->output, &sx_loop_of(stream)->blocks, data, size) < 0) {
         sx_stream_fail(stream, SIX_ENOMEM, "write");
     }
 }

@@ -98,7 +98,7 @@ static char *put_request_line(char *out, const six_value *request) {
         return SX_PUT(out, "-");
     }
     uint64_t version = request[SIX_REQUEST_VERSION].bits;
-    out = SX_PUT(sx_put(out, sx_slice_of(&request[SIX_REQUEST_METHOD])), " ");
+    out = SX_PUT(put_escaped(out, sx_slice_of(&request[SIX_REQUEST_METHOD])), " ");
     out = SX_PUT(put_escaped(out, sx_slice_of(&request[SIX_REQUEST_TARGET])), " HTTP/");
     return sx_put_number(SX_PUT(sx_put_number(out, version / 10, 10), "."), version % 10, 10);
 }
@@ -111,15 +111,17 @@ void sx_log_response(const sx_exchange *exchange) {
         sx_log_note_peer(exchange->connection);
     }
     const char *peer = exchange->connection->peer_name ? exchange->connection->peer_name : "-";
-    size_t target_size = exchange->request ? exchange->request[SIX_REQUEST_TARGET].bits : 0;
+    const six_value *request = exchange->request;
+    size_t line_size =
+        request ? request[SIX_REQUEST_METHOD].bits + request[SIX_REQUEST_TARGET].bits : 0;
     size_t before = sx_bytes_size(&log->lines);
     char *start = sx_bytes_reserve(&log->lines, &loop->blocks,
-                                   strlen(log->prefix) + strlen(peer) + 4 * target_size + 96);
+                                   strlen(log->prefix) + strlen(peer) + 4 * line_size + 96);
     if (!start) {
         return;
     }
     char *out = SX_PUT(stpcpy(stpcpy(start, log->prefix), peer), " - \"");
-    out = SX_PUT(put_request_line(out, exchange->request), "\" ");
+    out = SX_PUT(put_request_line(out, request), "\" ");
     out = SX_PUT(sx_put_number(out, (uint64_t)exchange->status, 10), " ");
     out = SX_PUT(sx_put_number(out, exchange->sent, 10), "\n");
     log->lines.end += (size_t)(out - start);

@@ -1,5 +1,6 @@
 /* The HTTP server. */
 #include "http/h1.h"
+#include "http/h2.h"
 
 #include <stdlib.h>
 
@@ -19,6 +20,7 @@ static const struct {
     SETTING(SIX_HTTP_STALL_TIMEOUT_NS) = {60 * SX_SECOND, 0, UINT64_MAX},
     SETTING(SIX_HTTP_IDLE_TIMEOUT_NS) = {65 * SX_SECOND, 0, UINT64_MAX},
     SETTING(SIX_HTTP_MIN_BODY_RATE) = {240, 0, SX_SECOND},
+    SETTING(SIX_HTTP_MAX_STREAMS) = {128, 0, UINT16_MAX},
 };
 
 static six_status set(six_server *server, int32_t setting, uint64_t value) {
@@ -53,10 +55,18 @@ const sx_class sx_http_server_class = {
     .closed = server_closed,
     .dispose = dispose_server};
 
-static const sx_protocol http_protocol = {.connection_size = sizeof(sx_h1),
-                                          .serve = sx_h1_serve,
-                                          .wind_down = sx_h1_wind_down,
-                                          .set = set};
+static void wind_down(sx_connection *connection) {
+    sx_h2 *h2 = ((sx_http_connection *)connection)->h2;
+    if (h2) {
+        sx_h2_wind_down(h2);
+    } else {
+        sx_h1_timeouts_update((sx_h1 *)connection);
+    }
+}
+
+/* Every connection begins as HTTP/1.1. */
+static const sx_protocol http_protocol = {
+    .connection_size = sizeof(sx_h1), .serve = sx_h1_serve, .wind_down = wind_down, .set = set};
 
 six_status six_http_server_new(six_loop *loop, six_server **out) {
     SX_ENTER(loop, &sx_loop_class);

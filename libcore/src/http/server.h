@@ -9,7 +9,7 @@
 enum { SX_HTTP_REQUEST = SX_SERVER_NEXT_EVENT, SX_HTTP_REQUEST_ERROR };
 
 /* The settings are numbered from SIX_HTTP_MAX_HEAD_BYTES. */
-enum { SX_HTTP_SETTINGS = SIX_HTTP_MIN_BODY_RATE - SIX_HTTP_MAX_HEAD_BYTES + 1 };
+enum { SX_HTTP_SETTINGS = SIX_HTTP_MAX_STREAMS - SIX_HTTP_MAX_HEAD_BYTES + 1 };
 
 /* Bucket i counts responses that took up to 2^i * SX_LATENCY_UNIT; the last counts the rest. */
 enum { SX_LATENCY_BUCKETS = 18 };
@@ -56,6 +56,11 @@ typedef struct {
     six_release release_attached;
     /* The client's address as the log shows it, once a line has needed it. */
     char *peer_name;
+    /* While output waits: how much the client had taken at the last look, and since when. */
+    uint64_t delivered;
+    uint64_t delivered_at;
+    /* Set once the connection speaks HTTP/2. */
+    struct sx_h2 *h2;
 } sx_http_connection;
 
 extern const sx_class sx_http_server_class;

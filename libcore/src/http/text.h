@@ -21,6 +21,13 @@ static inline char *sx_put(char *out, six_slice text) {
     return text.size ? (char *)memcpy(out, text.data, text.size) + text.size : out;
 }
 
+/* Copies `text` to `*room`, which it moves on, and returns the copy. */
+static inline six_slice sx_copy_text(char **room, six_slice text) {
+    six_slice copy = {*room, text.size};
+    *room = sx_put(*room, text);
+    return copy;
+}
+
 #define SX_PUT(out, literal) sx_put(out, (six_slice){literal, sizeof(literal) - 1})
 
 static inline char *sx_put_number(char *out, uint64_t number, unsigned base) {

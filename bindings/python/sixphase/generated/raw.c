@@ -13949,6 +13949,7 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_HTTP_STALL_TIMEOUT_NS",SWIG_From_int((int)(SIX_HTTP_STALL_TIMEOUT_NS)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_IDLE_TIMEOUT_NS",SWIG_From_int((int)(SIX_HTTP_IDLE_TIMEOUT_NS)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_MIN_BODY_RATE",SWIG_From_int((int)(SIX_HTTP_MIN_BODY_RATE)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_MAX_STREAMS",SWIG_From_int((int)(SIX_HTTP_MAX_STREAMS)));
   SWIG_Python_SetConstant(d, "SIX_PIPE_KEEP_OPEN",SWIG_From_int((int)(SIX_PIPE_KEEP_OPEN)));
   SWIG_Python_SetConstant(d, "SIX_DONE",SWIG_From_int((int)(SIX_DONE)));
   SWIG_Python_SetConstant(d, "SIX_UDP_REUSE_ADDRESS",SWIG_From_int((int)(SIX_UDP_REUSE_ADDRESS)));
