@@ -108,8 +108,11 @@ static PyObject *call_with(const emitter *self, PyObject *callable, const six_va
         return PyErr_NoMemory();
     }
     size_t made = 0;
-    while (made < count && (arguments[made] = convert(self, &args[made]))) {
-        made++;
+    for (; made < count; made++) {
+        arguments[made] = convert(self, &args[made]);
+        if (!arguments[made]) {
+            break;
+        }
     }
     PyObject *result = made == count ? PyObject_Vectorcall(callable, arguments, count, NULL) : NULL;
     while (made) {

@@ -228,6 +228,11 @@ static PyObject *loop_get_debug(PyObject *self, PyObject *Py_UNUSED(ignored)) {
     return PyBool_FromLong(((sp_loop *)self)->debug);
 }
 
+static PyObject *loop_is_running(PyObject *self, PyObject *Py_UNUSED(ignored)) {
+    const PyObject *thread_id = ((sp_loop *)self)->thread_id;
+    return PyBool_FromLong(thread_id && thread_id != Py_None);
+}
+
 static PyObject *loop_enqueue(PyObject *self, PyObject *handle) {
     return sp_loop_enqueue((sp_loop *)self, handle) < 0 ? NULL : Py_NewRef(Py_None);
 }
@@ -289,6 +294,7 @@ static int loop_traverse(PyObject *object, visitproc visit, void *arg) {
 static int loop_clear(PyObject *object) {
     sp_loop *self = (sp_loop *)object;
     Py_CLEAR(self->task_factory);
+    Py_CLEAR(self->thread_id);
     sp_ready_clear(self);
     return 0;
 }
@@ -313,6 +319,7 @@ static PyMethodDef loop_methods[] = {
     {"create_future", loop_create_future, METH_NOARGS, NULL},
     {"time", loop_time, METH_NOARGS, NULL},
     {"get_debug", loop_get_debug, METH_NOARGS, NULL},
+    {"is_running", loop_is_running, METH_NOARGS, NULL},
     {"_enqueue", loop_enqueue, METH_O, NULL},
     {"_run_core", loop_run_core, METH_NOARGS, NULL},
     {"_close_core", loop_close_core, METH_NOARGS, NULL},
@@ -334,6 +341,7 @@ PyTypeObject sp_loop_type = {
     .tp_members =
         (PyMemberDef[]){{"_closed", T_BOOL, offsetof(sp_loop, closed), 0, NULL},
                         {"_stopping", T_BOOL, offsetof(sp_loop, stopping), 0, NULL},
+                        {"_thread_id", T_OBJECT, offsetof(sp_loop, thread_id), 0, NULL},
                         {"_debug", T_BOOL, offsetof(sp_loop, debug), 0, NULL},
                         {"_task_factory", T_OBJECT, offsetof(sp_loop, task_factory), 0, NULL},
                         {0}},

@@ -148,6 +148,7 @@ struct sp_loop {
     char debug;
     char stopping;
     PyObject *task_factory;
+    PyObject *thread_id;
     PyThreadState *polling_thread;
 };
 

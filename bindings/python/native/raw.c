@@ -97,7 +97,8 @@ int sp_to_strings(PyObject *object, PyObject **keep, void **out, size_t *count) 
         *count = 0;
         return 0;
     }
-    return (*out = sp_to_array(object, keep, sizeof(char *), to_string, count)) ? 0 : -1;
+    *out = sp_to_array(object, keep, sizeof(char *), to_string, count);
+    return *out ? 0 : -1;
 }
 
 static int to_integer(PyObject *item, PyObject **Py_UNUSED(keep), void *out) {
@@ -106,7 +107,8 @@ static int to_integer(PyObject *item, PyObject **Py_UNUSED(keep), void *out) {
 }
 
 int sp_to_integers(PyObject *object, PyObject **keep, void **out, size_t *count) {
-    return (*out = sp_to_array(object, keep, sizeof(int32_t), to_integer, count)) ? 0 : -1;
+    *out = sp_to_array(object, keep, sizeof(int32_t), to_integer, count);
+    return *out ? 0 : -1;
 }
 
 static int to_slice(PyObject *item, PyObject **keep, void *out) {
@@ -114,7 +116,8 @@ static int to_slice(PyObject *item, PyObject **keep, void *out) {
 }
 
 int sp_to_slices(PyObject *object, PyObject **keep, void **out, size_t *count) {
-    return (*out = sp_to_array(object, keep, sizeof(six_slice), to_slice, count)) ? 0 : -1;
+    *out = sp_to_array(object, keep, sizeof(six_slice), to_slice, count);
+    return *out ? 0 : -1;
 }
 
 static int to_header(PyObject *item, PyObject **keep, void *out) {
@@ -132,11 +135,13 @@ static int to_header(PyObject *item, PyObject **keep, void *out) {
 }
 
 int sp_to_headers(PyObject *object, PyObject **keep, void **out, size_t *count) {
-    return (*out = sp_to_array(object, keep, sizeof(six_header), to_header, count)) ? 0 : -1;
+    *out = sp_to_array(object, keep, sizeof(six_header), to_header, count);
+    return *out ? 0 : -1;
 }
 
 int sp_to_value_list(PyObject *object, PyObject **keep, void **out, size_t *count) {
-    return (*out = (void *)sp_to_values(object, keep, count)) ? 0 : -1;
+    *out = (void *)sp_to_values(object, keep, count);
+    return *out ? 0 : -1;
 }
 
 int sp_to_value(PyObject *object, PyObject **keep, void **out) {

@@ -20,10 +20,20 @@ else:
 
         def data_received(self: Any, data: bytes) -> None:
             self._incoming.write(data)
-            if self._state is _ESTABLISHED:
-                self._do_read()
-            else:
+            if (
+                self._state is not _ESTABLISHED
+                or self._app_reading_paused
+                or self._ssl_reading_paused
+                or self._app_protocol_is_buffer
+            ):
                 self.buffer_updated(0)
+                return
+            try:
+                self._do_read__copied()
+                if self._write_backlog or self._outgoing.pending:
+                    self._do_write()
+            except Exception as error:
+                self._fatal_error(error, "Fatal error on SSL protocol")
 
         def _do_read__copied(self: Any) -> None:
             """Stops when no record is left, which spares asyncio's exception for each read."""

@@ -5,7 +5,9 @@ With LOOP=uvloop in the environment they run on that loop, for comparison.
 
 import importlib
 import os
+import sys
 import unittest
+from unittest import mock
 
 import pytest
 from test.test_asyncio import (
@@ -64,3 +66,13 @@ class TestSubprocess(test_subprocess.SubprocessMixin, utils.TestCase):
         super().setUp()
         self.loop = new_event_loop()
         self.set_event_loop(self.loop)
+
+
+if sys.version_info >= (3, 11):
+    from test.test_asyncio import test_ssl
+
+    @pytest.mark.slow
+    class TestTls(OnTheLoop, test_ssl.TestSSL):
+        def setUp(self):
+            with mock.patch("asyncio.new_event_loop", new_event_loop):
+                super().setUp()

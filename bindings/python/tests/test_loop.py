@@ -232,6 +232,38 @@ def test_many_timers_and_callbacks_leave_nothing_behind(loop):
     assert sys.getrefcount(loop) == references
 
 
+@pytest.mark.slow
+def test_memory_is_flat_over_a_million_timers_and_messages(run_script):
+    done = run_script("""
+        import asyncio, resource, sixphase
+        async def echo(reader, writer):
+            while data := await reader.read(100):
+                writer.write(data)
+        async def call(address):
+            reader, writer = await asyncio.open_connection(*address)
+            for _ in range(100):
+                asyncio.get_running_loop().call_later(0, int)
+                writer.write(b"x")
+                await reader.readexactly(1)
+            writer.write_eof()
+            await reader.read()
+            writer.close()
+        async def serve(reader, writer):
+            await echo(reader, writer)
+            writer.close()
+        async def main():
+            server = await asyncio.start_server(serve, "127.0.0.1")
+            address = server.sockets[0].getsockname()
+            for rounds in (20, 200):
+                for _ in range(rounds):
+                    await asyncio.gather(*(call(address) for _ in range(50)))
+                print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+        sixphase.run(main())
+    """)
+    warm, last = map(int, done.stdout.split())
+    assert last - warm < 3000  # kB: under 3 bytes a message
+
+
 @pytest.mark.parametrize("start", ["sixphase.run(main())", "set_immediate(main); sixphase.run()"])
 def test_ctrl_c_ends_a_waiting_loop_and_unwinds_its_tasks(start):
     source = f"""
