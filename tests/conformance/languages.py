@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -32,3 +33,10 @@ def chosen(programs):
         for name, command in programs.items()
         if bindings is None or name.partition("-")[0] in ["c", *bindings.split()]
     ]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

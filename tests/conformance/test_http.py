@@ -3,46 +3,15 @@
 import concurrent.futures
 import contextlib
 import http.client
-import os
 import random
 import socket
 import subprocess
 import time
 
 import pytest
-from languages import SERVERS, chosen
+from languages import wait_for
 
 HELLO = b"Hello, World!"
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-@pytest.fixture(scope="module", params=chosen(SERVERS))
-def port(request):
-    # Held, but never listened on, so that nothing else is given this port meanwhile.
-    with socket.socket() as holder:
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        number = holder.getsockname()[1]
-        server = subprocess.Popen(request.param, env={**os.environ, "PORT": str(number)})
-
-        def listens():
-            assert server.poll() is None
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", number)) == 0
-
-        try:
-            wait_for(listens)
-            yield number
-            assert server.poll() is None
-        finally:
-            server.kill()
-            server.wait()
 
 
 class Client:

@@ -48,6 +48,9 @@ typedef struct sx_h2 {
     uint64_t deadline;
     /* When the allowance for streams that end early will be whole again. */
     uint64_t resets_repaid_at;
+    /* The highest stream so far, and the two between which the client last skipped some. */
+    int32_t newest_id;
+    int32_t skipped[2];
     uint8_t phase;
     bool overdue;
 } sx_h2;

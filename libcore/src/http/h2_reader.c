@@ -22,10 +22,24 @@ static bool is_request(const nghttp2_frame *frame) {
     return frame->headers.cat == NGHTTP2_HCAT_REQUEST;
 }
 
+/* nghttp2 takes a stream that was skipped for one that has closed, and ignores its frames. */
+static void check_order(sx_h2 *h2, int32_t id) {
+    if (id > h2->skipped[0] && id < h2->skipped[1]) {
+        nghttp2_session_terminate_session(h2->session, NGHTTP2_PROTOCOL_ERROR);
+    } else if (id > h2->newest_id) {
+        if (id - h2->newest_id > 2) {
+            h2->skipped[0] = h2->newest_id;
+            h2->skipped[1] = id;
+        }
+        h2->newest_id = id;
+    }
+}
+
 static int on_begin_frame(nghttp2_session *session, const nghttp2_frame_hd *frame, void *context) {
     (void)session;
     sx_h2 *h2 = context;
     if (frame->type == NGHTTP2_HEADERS) {
+        check_order(h2, frame->stream_id);
         sx_bytes_clear(&h2->block.cookies, blocks_of(h2));
         h2->block = (sx_h2_block){.body_length = -1};
     } else if (frame->type != NGHTTP2_CONTINUATION) {

@@ -164,7 +164,9 @@ static six_status echo(uintptr_t exchange, const six_value *args, size_t count) 
         note_outcome(WORD("read"), args, count);
         return six_http_abort(http.server, exchange);
     }
-    return six_http_respond(http.server, exchange, 200, NULL, 0, args[1].data, args[1].bits);
+    six_status status =
+        six_http_respond(http.server, exchange, 200, NULL, 0, args[1].data, args[1].bits);
+    return status == SIX_ECONNRESET ? SIX_OK : status;
 }
 
 six_status answer_body(six_exchange exchange, const six_value *request) {
