@@ -125,11 +125,11 @@ def test_a_hung_worker_is_replaced_after_showing_its_stack(launch, language):
 
 def test_a_slow_start_is_not_a_hang(launch):
     program = (
-        "import time, sixphase; from sixphase import cluster, net;"
-        "cluster.member(); time.sleep(1); net.Server().listen(); sixphase.run()"
+        "import time, sixphase; from sixphase import net;"
+        "net.Server().listen(); time.sleep(1); print('loaded', flush=True); sixphase.run()"
     )
     primary = launch([sys.executable, "-c", program], workers=1, hang_timeout=0.3).started()
-    assert [event[0] for event in primary.events[:4]] == ["fork", "online", "listening", "ready"]
+    assert primary.log.startswith("loaded\nworker 1")
 
 
 @pytest.mark.parametrize(

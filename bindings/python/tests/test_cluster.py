@@ -30,7 +30,7 @@ def test_a_worker_tells_of_itself():
             worker = primary.fork()
             assert (worker.state, worker.slot, worker.restarts) == ("starting", 0, 0)
             assert await worker.wait_for("message") == ({"id": 1, "pid": worker.pid},)
-            assert primary.workers == [worker]
+            assert (await primary).workers == [worker]
             assert worker.state == "ready"
             assert worker.memory > 0 < worker.uptime
         assert (worker.state, worker.returncode, worker.kill()) == ("exited", 0, False)
@@ -109,6 +109,7 @@ def test_a_flood_of_broadcasts_waits_for_a_blocked_worker_and_none_is_lost(tmp_p
     """
     listen = f"""
         import itertools, time
+        member.ready()
         while not os.path.exists({str(tmp_path / "go")!r}):
             time.sleep(0.005)
         count = itertools.count(1)
@@ -151,10 +152,11 @@ def test_bad_settings_are_named():
     sixphase.run(main())
 
 
-def test_a_failed_start_is_raised():
+@pytest.mark.parametrize("ready", ["listening", "online"])
+def test_a_failed_start_is_raised(ready):
     async def main():
         with pytest.raises(sixphase.Error, match="exited with code 4 before") as caught:
-            async with start("os._exit(4)", workers=2):
+            async with start("sixphase.get_loop().close(); exit(4)", workers=2, ready=ready):
                 pass
         assert caught.value.code == "EWORKER"
 

@@ -66,10 +66,10 @@ enum {
 
 /** Values of SIX_CLUSTER_READY_WHEN. Under each, six_member_ready makes a worker ready too. */
 enum {
-    SIX_READY_LISTENING = 0, /**< When it first listens. */
+    SIX_READY_LISTENING = 0, /**< When it has first emitted "listening". */
     SIX_READY_CALLED = 1,    /**< Only by that call. */
-    SIX_READY_ONLINE = 2,    /**< When it joins: for workers with no server. */
-    SIX_READY_SPAWNED = 3    /**< At once: for programs that do not use this library. */
+    SIX_READY_ONLINE = 2, /**< When it has joined and its loop runs: for workers with no server. */
+    SIX_READY_SPAWNED = 3 /**< At once: for programs that do not use this library. */
 };
 
 /** Settings for six_cluster_set, with their defaults. A limit of 0 is none. */

@@ -129,10 +129,12 @@ six_status sx_leases_bound(six_member *member, const six_value *value) {
         if (status == SIX_OK) {
             SX_TRY(sx_address_from_value(&lease->listener->binding.address, &fields[3]));
             lease->origin = lease->listener->origin = (uint32_t)fields[2].bits;
-            /* An offer may have overtaken this frame. */
-            sx_tray_invite(&member->tray);
         }
         sx_listener_announce(lease->listener, status);
+        /* Only now is it sure that the loop runs: a program may go on starting after its listen. */
+        if (status == SIX_OK) {
+            sx_send_fields(&member->wire, SX_FRAME_LISTENING, fields, 1, -1);
+        }
     }
     return SIX_OK;
 }

@@ -13,7 +13,8 @@ static six_worker *worker_of(sx_tray *tray) { return SX_CONTAINER(tray, six_work
 
 static bool is_willing(const sx_subscription *subscription) {
     const six_worker *worker = subscription->worker;
-    return worker->state == SIX_STATE_READY && !worker->stalled && !subscription->resting;
+    return worker->state == SIX_STATE_READY && subscription->listening && !worker->stalled &&
+           !subscription->resting;
 }
 
 static bool has_room(const sx_subscription *subscription) {

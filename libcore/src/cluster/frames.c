@@ -43,9 +43,6 @@ static six_status on_hello(six_worker *worker) {
         sx_worker_tell_to_leave(worker);
     }
     sx_worker_emit(worker, SX_WORKER_ONLINE, NULL, 0);
-    if (ready_when(worker) == SIX_READY_ONLINE) {
-        sx_worker_become_ready(worker);
-    }
     return SIX_OK;
 }
 
@@ -65,29 +62,37 @@ static six_status on_listen(six_worker *worker, const six_value *fields, int fd)
     address = port ? port->binding.address : address;
     six_value reply[] = {fields[0], sx_integer(status), sx_integer(port ? port->number : 0),
                          sx_address_value(&address)};
-    if (sx_send_fields(&worker->wire, SX_FRAME_BOUND, reply, SX_COUNT(reply), -1) == SIX_ELIMIT) {
-        return SIX_ELIMIT;
+    /* A worker that asks without ever reading must not fill the primary's memory. */
+    status = sx_send_fields(&worker->wire, SX_FRAME_BOUND, reply, SX_COUNT(reply), -1);
+    return status == SIX_ELIMIT ? status : SIX_OK;
+}
+
+static void on_listening(sx_subscription *subscription) {
+    six_worker *worker = subscription->worker;
+    if (subscription->listening) {
+        return;
     }
-    if (!port) {
-        return SIX_OK;
-    }
-    sx_ports_activate(subscription);
+    subscription->listening = true;
     char host[SIX_ADDRESS_SIZE] = "";
     int32_t number = -1;
-    sx_address_split(&address, host, sizeof host, &number);
+    sx_address_split(&subscription->port->binding.address, host, sizeof host, &number);
+    sx_ports_activate(subscription);
     six_value args[] = {sx_text(host), sx_integer(number)};
     sx_worker_emit(worker, SX_WORKER_LISTENING, args, SX_COUNT(args));
     if (ready_when(worker) == SIX_READY_LISTENING) {
         sx_worker_become_ready(worker);
     }
-    return SIX_OK;
 }
 
-static six_status on_unlisten(six_worker *worker, const six_value *fields) {
+/* For a frame about an earlier request, which the primary may have dropped meanwhile. */
+static six_status with_subscription(six_worker *worker, const six_value *value,
+                                    void (*act)(sx_subscription *)) {
+    const six_value *fields = sx_fields(value, "i");
     SX_TRY(fields ? SIX_OK : SIX_EPROTO);
     SX_EACH (sx_subscription, subscription, &worker->subscriptions, of_worker) {
         if (subscription->request == fields[0].bits) {
-            sx_ports_unsubscribe(subscription);
+            act(subscription);
+            return SIX_OK;
         }
     }
     return SIX_OK;
@@ -101,6 +106,10 @@ static six_status on_report(six_worker *worker, const six_value *value) {
             return SIX_EPROTO;
         }
         worker->report[i] = fields[i].bits;
+    }
+    worker->running = true;
+    if (ready_when(worker) == SIX_READY_ONLINE) {
+        sx_worker_become_ready(worker);
     }
     sx_worker_check_requests(worker);
     return SIX_OK;
@@ -184,7 +193,9 @@ static six_status on_frame(sx_wire *wire, uint8_t type, const six_value *value, 
     case SX_FRAME_LISTEN:
         return on_listen(worker, sx_fields(value, "ibi"), fd);
     case SX_FRAME_UNLISTEN:
-        return on_unlisten(worker, sx_fields(value, "i"));
+        return with_subscription(worker, value, sx_ports_unsubscribe);
+    case SX_FRAME_LISTENING:
+        return with_subscription(worker, value, on_listening);
     case SX_FRAME_READY:
         sx_worker_become_ready(worker);
         return SIX_OK;

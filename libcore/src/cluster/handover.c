@@ -24,7 +24,8 @@ static void conclude(six_member *member, sx_parcel *parcel, bool serve) {
     const sx_lease *lease = sx_lease_for(member, parcel->origin);
     if (lease) {
         six_server *server = lease->server;
-        server->lent--;
+        /* The address may have passed to another of the servers meanwhile. */
+        server->lent -= server->lent > 0;
         if (serve) {
             sx_server_take_from(server, parcel->fd, parcel->origin);
             parcel->fd = -1;
@@ -88,7 +89,7 @@ static void lend(sx_connection *connection) {
     sx_handle_close(&connection->stream->handle);
     sx_parcel *parcel = sx_parcel_new(fd, connection->origin, -1);
     if (parcel) {
-        server->lent++;
+        sx_lease_for(member, parcel->origin)->server->lent++;
         sx_list_append(&member->parcels, &parcel->link);
         sx_task_queue(&sx_loop_of(member)->pending, &member->offer);
     }

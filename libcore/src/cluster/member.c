@@ -112,7 +112,9 @@ static void listened(sx_object *object, uint32_t event) {
 static void stop_member(sx_object *object) {
     six_member *member = (six_member *)object;
     six_loop *loop = sx_loop_of(member);
-    sx_report_send(member, 0);
+    if (member->report_period) {
+        sx_report_send(member, 0);
+    }
     sx_tray_close(&member->tray);
     sx_handover_stop(member);
     sx_leases_close(member);

@@ -96,7 +96,7 @@ six_status sx_ports_subscribe(six_worker *worker, uint64_t request, const sx_add
 void sx_ports_activate(sx_subscription *subscription) {
     six_worker *worker = subscription->worker;
     const sx_port *port = subscription->port;
-    if (worker->state != SIX_STATE_READY) {
+    if (worker->state != SIX_STATE_READY || !subscription->listening) {
         return;
     }
     if (port->shared && port->io.fd >= 0) {

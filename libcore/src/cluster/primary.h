@@ -122,6 +122,8 @@ struct six_worker {
 
     bool announced;
     bool online;
+    /* Its loop has run. */
+    bool running;
     bool served;
     /* The cluster has told it to go, or has said what went wrong with it. */
     bool accounted_for;
@@ -173,6 +175,8 @@ typedef struct {
     sx_port *port;
     six_worker *worker;
     uint64_t request;
+    /* The worker has heard that it is bound. */
+    bool listening;
     bool resting;
     /* What one round of dispatching has set aside for it. */
     sx_link batch;

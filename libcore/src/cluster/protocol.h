@@ -15,6 +15,7 @@ enum {
     SX_FRAME_REPORT,
     SX_FRAME_WITHDRAW,
     SX_FRAME_CUT,
+    SX_FRAME_LISTENING,
     /* From the primary. */
     SX_FRAME_WELCOME = 32,
     SX_FRAME_BOUND,

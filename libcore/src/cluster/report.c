@@ -70,7 +70,8 @@ void sx_report_start(six_member *member) {
         sx_report_enrol(member, sx_enrolled(link));
     }
     member->report_timer.fire = on_timer;
-    sx_timer_set(sx_loop_of(member), &member->report_timer, six_now());
+    member->report_timer.deadline = six_now();
+    on_timer(&member->report_timer);
 }
 
 void sx_report_retire(six_member *member, six_server *server) {

@@ -204,7 +204,7 @@ void sx_worker_inspect(six_worker *worker) {
     if (worker->state != SIX_STATE_READY) {
         return;
     }
-    worker->silence += worker->online && worker->wire.reading ? SX_TICK : 0;
+    worker->silence += worker->running && worker->wire.reading ? SX_TICK : 0;
     /* The first tick may have come right after the last frame. */
     if (worker->hang_timeout && worker->silence > worker->hang_timeout + SX_TICK) {
         char what[96];
