@@ -87,6 +87,17 @@ ptrdiff_t sx_send(int socket, const six_slice *parts, size_t count) {
     return sent < 0 ? sx_errno() : sent;
 }
 
+ptrdiff_t sx_send_last(int socket, six_slice bytes) {
+    ssize_t sent = send(socket, bytes.data, bytes.size, MSG_NOSIGNAL | MSG_MORE);
+    if (sent < 0) {
+        return sx_errno();
+    }
+    if ((size_t)sent == bytes.size) {
+        shutdown(socket, SHUT_WR);
+    }
+    return sent;
+}
+
 ptrdiff_t sx_write(int fd, const six_slice *parts, size_t count) {
     struct iovec vectors[MAX_PARTS];
     to_vectors(vectors, parts, count);

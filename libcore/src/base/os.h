@@ -35,5 +35,8 @@ void sx_thread_signal(int thread, int number);
 ptrdiff_t sx_send(int socket, const six_slice *parts, size_t count);
 ptrdiff_t sx_write(int fd, const six_slice *parts, size_t count);
 
+/* As sx_send, and ends the writing side if all is taken. The end shares the last packet. */
+ptrdiff_t sx_send_last(int socket, six_slice bytes);
+
 /* Returns how many bytes the peer has yet to acknowledge, or 0 if that is not known. */
 size_t sx_unacknowledged(int socket);

@@ -48,8 +48,30 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
     mute(loop, io->poller);
 }
 
+void sx_io_try_first(six_loop *loop, sx_io *io) {
+    io->on_trial = true;
+    io->ready = SIX_READABLE | SIX_WRITABLE;
+    sx_task_queue(&loop->ready, &io->task);
+}
+
+/* One that cannot be polled yet is tried again, and then the poll must not wait. */
+static void end_trials(six_loop *loop) {
+    while (!sx_list_empty(&loop->tried)) {
+        sx_io *io = SX_CONTAINER(sx_list_pop(&loop->tried), sx_io, task.link);
+        uint8_t wanted = io->wanted;
+        io->on_trial = false;
+        io->wanted = 0;
+        if (sx_io_want(loop, io, wanted) < 0) {
+            io->wanted = wanted;
+            sx_io_try_first(loop, io);
+        }
+    }
+}
+
 void sx_io_poll(six_loop *loop, uv_run_mode mode) {
-    uv_run(&loop->uv, mode);
+    end_trials(loop);
+    loop->poll_is_stale = false;
+    uv_run(&loop->uv, sx_list_empty(&loop->ready) ? mode : UV_RUN_NOWAIT);
     for (sx_poller *poller = loop->muted; poller; poller = poller->next_muted) {
         poller->uv.io_watcher.pevents = poller->mask;
         poller->mask = 0;
@@ -59,6 +81,10 @@ void sx_io_poll(six_loop *loop, uv_run_mode mode) {
 
 six_status sx_io_want(six_loop *loop, sx_io *io, unsigned events) {
     if (events == io->wanted || sx_loop_forked(loop)) {
+        return SIX_OK;
+    }
+    if (io->on_trial) {
+        io->wanted = (uint8_t)events;
         return SIX_OK;
     }
     if (!io->poller) {

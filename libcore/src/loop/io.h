@@ -13,6 +13,8 @@ typedef struct {
     int fd;
     uint8_t wanted;
     uint8_t ready;
+    /* Whether it is being tried without polling. See sx_io_try_first. */
+    bool on_trial;
 } sx_io;
 
 /* `fd` may be -1 for now. */
@@ -21,6 +23,18 @@ void sx_io_init(sx_io *io, int fd, void (*run)(sx_task *));
 /* Waits for SIX_READABLE, SIX_WRITABLE, both or neither. Readiness is level-triggered, and an error
  * counts as all that is wanted. */
 six_status sx_io_want(six_loop *loop, sx_io *io, unsigned events);
+
+/* For a descriptor that is likely to be readable and short-lived: runs its task in the next poll
+ * phase as if it were ready. That task calls sx_io_tried first, and polling starts only with the
+ * poll after it, which saves six system calls if the descriptor is closed by then. */
+void sx_io_try_first(six_loop *loop, sx_io *io);
+
+static inline void sx_io_tried(six_loop *loop, sx_io *io) {
+    if (io->on_trial) {
+        sx_task_queue(&loop->tried, &io->task);
+        loop->poll_is_stale = true;
+    }
+}
 
 /* Polls once, and queues the task of each descriptor that is ready. */
 void sx_io_poll(six_loop *loop, uv_run_mode mode);

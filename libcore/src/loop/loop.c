@@ -114,7 +114,8 @@ six_status six_loop_new(six_loop **out) {
     sx_object_init(&loop->object, &sx_loop_class, &loop->home);
     sx_link *lists[] = {&loop->pending,    &loop->prepare, &loop->ready,    &loop->flush,
                         &loop->immediates, &loop->handles, &loop->closing,  &loop->inbox,
-                        &loop->posts,      &loop->batch,   &loop->unclosed, &loop->flushing};
+                        &loop->posts,      &loop->batch,   &loop->unclosed, &loop->flushing,
+                        &loop->tried};
     for (size_t i = 0; i < SX_COUNT(lists); i++) {
         sx_link_init(lists[i]);
     }

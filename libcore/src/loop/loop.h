@@ -61,6 +61,8 @@ struct six_loop {
     uint64_t newest_timer;
     /* The descriptors that the present poll has reported. */
     struct sx_poller *muted;
+    /* The tasks of descriptors whose polling starts with the next poll. */
+    sx_link tried;
     /* Handles: those that are open or still held, and those for the next close phase. */
     sx_link handles;
     sx_link closing;

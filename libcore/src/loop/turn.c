@@ -146,7 +146,6 @@ static void poll_once(six_loop *loop, bool may_block) {
     if (loop->before_poll) {
         loop->before_poll(loop->after_poll.user, &argument, 1);
     }
-    loop->poll_is_stale = false;
     if (may_block) {
         set_waiting(loop, true);
         sx_io_poll(loop, UV_RUN_ONCE);

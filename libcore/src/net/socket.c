@@ -38,6 +38,7 @@ static void read_once(sx_socket_stream *socket) {
 static void on_ready(sx_task *task) {
     sx_socket_stream *socket = SX_CONTAINER(task, sx_socket_stream, io.task);
     unsigned events = sx_io_take(&socket->io);
+    sx_io_tried(sx_loop_of(socket), &socket->io);
     if (events & SIX_WRITABLE) {
         want(socket, SIX_WRITABLE, false);
         sx_stream_writable(&socket->stream);
@@ -53,7 +54,9 @@ static void socket_set_reading(six_stream *stream, bool reading) {
 
 static size_t socket_send(six_stream *stream, const six_slice *parts, size_t count) {
     sx_socket_stream *socket = (sx_socket_stream *)stream;
-    ptrdiff_t result = (socket->is_socket ? sx_send : sx_write)(socket->io.fd, parts, count);
+    bool last = socket->is_socket && stream->write_state == SX_WRITE_ENDING && count == 1;
+    ptrdiff_t result = last ? sx_send_last(socket->io.fd, parts[0])
+                            : (socket->is_socket ? sx_send : sx_write)(socket->io.fd, parts, count);
     if (result < 0 && result != SIX_EAGAIN && result != SIX_EINTR) {
         sx_stream_fail(stream, (six_status)result, "write");
         return 0;
