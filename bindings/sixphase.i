@@ -13,5 +13,8 @@
 #ifdef SWIGPYTHON
 %include "python/typemaps.i"
 #endif
+#ifdef SWIGGO
+%include "go/typemaps.i"
+#endif
 
 %include <sixphase.h>

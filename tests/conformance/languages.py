@@ -17,11 +17,14 @@ ORACLE = ["node", PROGRAMS / "driver.js"]
 # A name is a language, or a language, a dash and one of its interfaces.
 DRIVERS = {
     "c": [BUILT / "driver-c"],
+    "go": [BUILT / "driver-go"],
     "python": [sys.executable, PROGRAMS / "driver.py"],
 }
 
 SERVERS = {
     "c": [BUILT / "server-c"],
+    "go-handler": [BUILT / "server-go", "handler"],
+    "go-native": [BUILT / "server-go", "native"],
 }
 
 

@@ -31,10 +31,13 @@ def c_worker():
 # that its output holds once it is aborted inside /block.
 WORKERS = {
     "c": (c_worker, "cluster-worker-c("),
+    "go": (lambda: [ROOT / "build/conformance/worker-go"], "main.blockTheLoop"),
     "python": (lambda: [sys.executable, PROGRAMS / "cluster_worker.py"], "in on_request"),
 }
 
-each_language = pytest.mark.parametrize("language", WORKERS)
+BUILT = ["c", "python", *os.environ.get("SIXPHASE_BINDINGS", " ".join(WORKERS)).split()]
+
+each_language = pytest.mark.parametrize("language", [name for name in WORKERS if name in BUILT])
 
 
 def worker(language="c"):

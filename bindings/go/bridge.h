@@ -1,0 +1,56 @@
+/* The hand-written C under the Go package: the trampolines, and HTTP's batches. */
+#pragma once
+
+#include <sixphase.h>
+
+/* Go's exported functions. */
+six_status sixphase_go_call(uintptr_t user, six_value *args, size_t count);
+void sixphase_go_release(uintptr_t user);
+six_status sixphase_go_work(uintptr_t user);
+uintptr_t sixphase_go_connected(uintptr_t server, six_exchange exchange);
+void sixphase_go_refused(uintptr_t server, six_status status);
+
+/* The same, in the shapes of six_callback and six_work. */
+six_status bridge_call(uintptr_t user, const six_value *args, size_t count);
+six_status bridge_work(uintptr_t user, const six_work_context *context, int64_t *result);
+
+/* Names the calling thread. Never 0. */
+uintptr_t bridge_thread(void);
+
+typedef struct {
+    /* The arguments of "request". */
+    const six_value *values;
+    uintptr_t connection;
+} bridge_request;
+
+/* The requests that a server has emitted since Go last took them. */
+typedef struct {
+    six_server *server;
+    uintptr_t user;
+    bridge_request *requests;
+    size_t count;
+    size_t capacity;
+} bridge_batch;
+
+/* Starts collecting a server's requests. The caller frees the batch once the server has closed. */
+bridge_batch *bridge_batch_new(six_server *server, uintptr_t user);
+void bridge_batch_free(bridge_batch *batch);
+
+/* What bridge_send does with a message. */
+enum { BRIDGE_RESPOND, BRIDGE_BEGIN, BRIDGE_INFORM, BRIDGE_END };
+
+/* A message is this, then its fields, then its body, with no alignment. A field is two uint32_t
+ * sizes, then its name and its value. */
+typedef struct {
+    six_exchange exchange;
+    int32_t status;
+    uint32_t field_count;
+    uint32_t fields_size;
+    uint32_t body_size;
+} bridge_message;
+
+/* Passes one message to the function that `action` names, and returns what that does. */
+six_status bridge_send(six_server *server, int32_t action, const char *message);
+
+/* Sends a run of whole responses. An invalid one aborts its exchange, and is reported to Go. */
+void bridge_respond_all(const bridge_batch *batch, const char *messages, size_t size);

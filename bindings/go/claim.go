@@ -1,0 +1,132 @@
+package sixphase
+
+// Moving the library's claim between goroutines.
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	raw "sixphase/internal/generated"
+)
+
+// The claim is parked under this ticket whenever no goroutine holds the mutex.
+const ticket = 1
+
+// A claim guards a loop with all that lives on it, or a stand-alone emitter. It also guards the
+// fields of their Go values.
+type claim struct {
+	root  unsafe.Pointer
+	mutex sync.Mutex
+	// The thread of the goroutine that holds the mutex, which is locked to it meanwhile. A call
+	// from that thread comes from a callback, and goes straight through.
+	holder atomic.Uintptr
+	// Goroutines that wait for the mutex.
+	entering atomic.Int32
+	// Set while the root closes, which waits for pool threads that may be calling in.
+	closing atomic.Bool
+	// Set for good if runtime.Goexit has left C's frames unfinished.
+	broken  atomic.Bool
+	running atomic.Pointer[callback]
+
+	// The latest panic, which C knows only as SIX_ECALLBACK.
+	panicked *PanicError
+	// The arguments of the emits in progress.
+	emitted []any
+	// What to do once the outermost call has left.
+	afterwards func()
+}
+
+// inside reports whether the caller is in one of this claim's callbacks.
+func (c *claim) inside() bool {
+	// A goroutine that is not the holder cannot run on the holder's thread, but it may move to
+	// another between the two reads.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	holder := c.holder.Load()
+	return holder != 0 && holder == currentThread()
+}
+
+// enter takes the claim, unless the caller has it. If outermost is true, leave must follow.
+func (c *claim) enter() (outermost, ok bool) {
+	if c.holder.Load() != 0 && c.inside() {
+		return false, true
+	}
+	c.entering.Add(1)
+	defer c.entering.Add(-1)
+	ok = !c.closing.Load() && c.lock()
+	return ok, ok
+}
+
+func (c *claim) lock() bool {
+	c.mutex.Lock()
+	if c.broken.Load() {
+		c.mutex.Unlock()
+		return false
+	}
+	runtime.LockOSThread()
+	c.holder.Store(currentThread())
+	raw.ClaimTake(c.root, ticket)
+	return true
+}
+
+func (c *claim) leave() {
+	if raw.ClaimPark(c.root, ticket) < 0 {
+		c.broken.Store(true)
+	}
+	afterwards := c.afterwards
+	c.afterwards = nil
+	c.holder.Store(0)
+	runtime.UnlockOSThread()
+	c.mutex.Unlock()
+	if afterwards != nil {
+		afterwards()
+	}
+}
+
+// closeRoot closes the loop or the emitter from outside its callbacks.
+func (c *claim) closeRoot() {
+	if c.closing.Swap(true) {
+		for c.closing.Load() {
+			time.Sleep(time.Millisecond)
+		}
+		return
+	}
+	defer c.closing.Store(false)
+	for c.entering.Load() != 0 {
+		time.Sleep(50 * time.Microsecond)
+	}
+	if c.lock() {
+		defer c.leave()
+		raw.ObjectClose(c.root)
+	}
+}
+
+// claimRoot fills in events for the loop or emitter that create makes, and frees that with it.
+func claimRoot(events *Events, create func(out *unsafe.Pointer) int32) int32 {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var root unsafe.Pointer
+	if status := create(&root); status < 0 {
+		return status
+	}
+	raw.ClaimPark(root, ticket)
+	events.claim, events.object = &claim{root: root}, root
+	runtime.AddCleanup(events, func(c *claim) {
+		// Closing may wait, and the runtime has few goroutines for cleanups.
+		go func() {
+			c.closeRoot()
+			if !c.broken.Load() {
+				raw.ObjectRelease(c.root)
+			}
+		}()
+	}, events.claim)
+	return raw.OK
+}
+
+// own releases object once holder is unreachable. A call that uses object keeps holder alive.
+func own[T any](holder *T, object unsafe.Pointer) {
+	runtime.AddCleanup(holder, raw.ObjectRelease, object)
+}

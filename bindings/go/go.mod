@@ -1,0 +1,3 @@
+module sixphase
+
+go 1.24
