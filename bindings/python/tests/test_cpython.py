@@ -32,6 +32,13 @@ class OnTheLoop:
 
     new_loop = create_event_loop
 
+    @staticmethod
+    def close_loop(loop):
+        """CPython's own reads a private attribute."""
+        if not loop.is_closed():
+            loop.run_until_complete(loop.shutdown_default_executor())
+            loop.close()
+
 
 class TestEvents(
     OnTheLoop, test_events.EventLoopTestsMixin, test_events.SubprocessTestsMixin, utils.TestCase
@@ -61,7 +68,7 @@ class TestServer(OnTheLoop, test_server.SelectorStartServerTests):
     pass
 
 
-class TestSubprocess(test_subprocess.SubprocessMixin, utils.TestCase):
+class TestSubprocess(OnTheLoop, test_subprocess.SubprocessMixin, utils.TestCase):
     def setUp(self):
         super().setUp()
         self.loop = new_event_loop()
