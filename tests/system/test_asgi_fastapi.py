@@ -76,6 +76,11 @@ def test_streaming_response(server):
     assert int(server.expect(r'to=1000 HTTP/1.1" 200 (\d+)')[1]) < 3000
 
 
+def test_http_2(server):
+    answer = curl("--http2-prior-knowledge", "-w", "%{http_version}", f"{server.url}/count?to=2")
+    assert answer == "1\n2\n2"
+
+
 def test_background_task(server):
     assert server.client.post(f"{server.url}/notes?text=milk").status_code == 202
     server.expect("note: 'milk'")

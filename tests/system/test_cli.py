@@ -52,6 +52,8 @@ async def app(scope, receive, send):
     body = json.dumps({**facts, "pid": os.getpid(), "version": VERSION}).encode()
     await send({"type": "http.response.start", "status": 200})
     await send({"type": "http.response.body", "body": body})
+    if scope["path"] == "/thread":
+        await asyncio.to_thread(time.sleep, 1000)
     if scope["path"] == "/background":
         await gate()
         await asyncio.sleep(0.1)
@@ -171,9 +173,17 @@ def test_requests_past_the_deadline_are_cancelled_before_lifespan(start, mode):
         assert "Traceback" not in server.output
 
 
-def test_repeated_ctrl_c_stops_at_once(start):
-    with start() as server:
-        server.get("/background")
+def test_thread_that_never_ends_does_not_outlast_the_deadline(start):
+    with start("--timeout-graceful-shutdown", 0) as server:
+        server.get("/thread")
+        assert server.stop() == 1
+        assert re.search(r"(?s)lifespan.shutdown.*Exiting without waiting", server.output)
+
+
+def test_repeated_ctrl_c_stops_even_a_blocked_loop(start):
+    with start("--watchdog", 0.05) as server, ThreadPoolExecutor() as threads:
+        threads.submit(server.get, "/block")
+        server.expect("serving GET /block")
         until(lambda: server.process.send_signal(signal.SIGINT) or "at once" in server.output)
         assert server.wait() != 0
         assert "lifespan.shutdown" not in server.output

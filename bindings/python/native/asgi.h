@@ -110,6 +110,7 @@ struct sp_request {
     size_t burst;
     uint32_t dropped;
     bool has_trailers;
+    bool has_body;
     bool body_ended;
     /* Which of the exchange's completions have been asked for. */
     bool reading;

@@ -40,9 +40,8 @@ static six_status on_read(uintptr_t user, const six_value *args, size_t Py_UNUSE
 /* Takes what has arrived of the body, or else starts to wait for it. */
 static int fetch(sp_request *request) {
     six_slice part = {"", 0};
-    int32_t more = request->head[SIX_REQUEST_BODY_LENGTH].bits
-                       ? six_http_try_read(request->dispatcher->server, request->id, &part)
-                       : 0;
+    int32_t more =
+        request->has_body ? six_http_try_read(request->dispatcher->server, request->id, &part) : 0;
     if (more >= 0) {
         request->body_ended = !more;
         request->burst += part.size;

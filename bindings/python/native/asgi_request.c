@@ -15,6 +15,7 @@ sp_request *sp_request_new(sp_dispatcher *dispatcher, const six_value *head) {
                          .link = &dispatcher->running,
                          .id = head[SIX_REQUEST_EXCHANGE].bits,
                          .head = head,
+                         .has_body = head[SIX_REQUEST_BODY_LENGTH].bits != 0,
                          .addresses = addresses};
     if (self->next) {
         self->next->link = &self->next;

@@ -225,10 +225,28 @@ static sp_outcome send_body(sp_request *request, PyObject *message) {
     return outcome;
 }
 
+/* ASGI has trailers sent only to a client that asks for them. */
+static bool accepts_trailers(const six_value *head) {
+    const six_value *items = head[SIX_REQUEST_HEADERS].data;
+    for (size_t i = 0; i < head[SIX_REQUEST_HEADERS].bits; i += 2) {
+        if (items[i].bits != 2 || memcmp(items[i].data, "te", 2) != 0) {
+            continue;
+        }
+        const size_t size = sizeof "trailers" - 1;
+        for (size_t at = 0; at + size <= items[i + 1].bits; at++) {
+            if (strncasecmp((const char *)items[i + 1].data + at, "trailers", size) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static sp_outcome send_trailers(sp_request *request, PyObject *message) {
     int more = flag(message, sp_words.more_trailers);
     PyObject *headers = Py_XNewRef(PyDict_GetItemWithError(message, sp_words.headers));
-    PyObject *fields = more < 0 ? NULL : freeze(headers);
+    bool wanted = request->head && accepts_trailers(request->head);
+    PyObject *fields = more < 0 ? NULL : freeze(wanted ? headers : NULL);
     Py_XDECREF(headers);
     if (fields && request->fields) {
         Py_SETREF(fields, PySequence_Concat(request->fields, fields));

@@ -21,6 +21,7 @@ class Settings(TypedDict, total=False):
     max_head_bytes: int
     max_fields: int
     max_pipeline: int
+    max_streams: int
     max_body_bytes: int
     max_collected_bytes: int
     min_body_rate: int
@@ -33,6 +34,7 @@ _NUMBERS = {
     "max_head_bytes": raw.SIX_HTTP_MAX_HEAD_BYTES,
     "max_fields": raw.SIX_HTTP_MAX_FIELDS,
     "max_pipeline": raw.SIX_HTTP_MAX_PIPELINE,
+    "max_streams": raw.SIX_HTTP_MAX_STREAMS,
     "max_body_bytes": raw.SIX_HTTP_MAX_BODY_BYTES,
     "max_collected_bytes": raw.SIX_HTTP_MAX_COLLECTED_BYTES,
     "min_body_rate": raw.SIX_HTTP_MIN_BODY_RATE,

@@ -89,6 +89,12 @@ class Server(HttpServer):
         self._add("listening", self._note_address, 0)
         self._add("requestError", lambda error: self._report(error, None, None, False), 0)
 
+    def _add(self, event: str, listener: Callable[..., object], flags: int, /) -> bool:
+        # A listener that failed would finish an exchange whose head the dispatcher still reads.
+        if event == "request":
+            raise ValueError("an ASGI server's requests go to its application alone")
+        return super()._add(event, listener, flags)
+
     def _note_address(self, host: str, port: int) -> None:
         """With one specific address, no connection has to be asked for its own."""
         self._addresses += 1
@@ -99,8 +105,10 @@ class Server(HttpServer):
     def _report(
         self, error: BaseException | None, method: str | None, path: bytes | None, began: bool
     ) -> None:
-        if _is_disconnect(error) or (
-            isinstance(error, asyncio.CancelledError) and asyncio.current_task() in self._cancelled
+        if _is_disconnect(error):
+            return
+        if isinstance(error, asyncio.CancelledError) and (
+            self.closed or asyncio.current_task() in self._cancelled
         ):
             return
         request = "a request"

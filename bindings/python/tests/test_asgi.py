@@ -202,7 +202,8 @@ async def test_early_hints_and_trailers():
         trailer(headers=[(b"b", b"2")]),
     )
     async with serve(app) as client:
-        response = await client.ask(head("/", "TE: trailers"))
+        response = await client.ask(head("/", "TE: gzip, Trailers"))
+        assert (await client.ask(head())).trailers == []
     assert response.interim == [(103, [(b"link", b"</a.css>")])]
     assert (response.body, response.trailers) == (b"data", [(b"a", b"1"), (b"b", b"2")])
 
@@ -302,6 +303,16 @@ async def test_malformed_request_gets_400_and_never_reaches_the_application():
         assert await bad.reader.read() == b""
         assert (await good.ask(head())).status == 200
     assert len(scopes) == 1
+
+
+@on_loop
+async def test_misuse_is_refused():
+    with pytest.raises(TypeError, match="is callable"):
+        asgi.Server("main:app")
+    with pytest.raises(ValueError, match="starts with a slash"):
+        asgi.Server(sending(), root_path="api")
+    with asgi.Server(sending()) as server, pytest.raises(ValueError, match="application alone"):
+        server.on("request", print)
 
 
 @on_loop

@@ -21,16 +21,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     output.set_up(options.log_level)
     try:
         if options.needs_cluster and cluster.is_primary():
-            succeeded = sixphase.run(primary.supervise(options))
-        else:
-            # No loop runs during the import, but what that schedules is for the one that will.
-            asyncio.set_event_loop(sixphase.get_loop())
-            found = loading.find(options.app, options.app_dir)
-            output.revive()
-            succeeded = sixphase.run(worker.serve(found, options))
+            return 0 if sixphase.run(primary.supervise(options)) else FAILED
+        # No loop runs during the import, but what that schedules is for the one that will.
+        asyncio.set_event_loop(sixphase.get_loop())
+        found = loading.find(options.app, options.app_dir)
+        output.revive()
+        sixphase.run(worker.serve(found, options))
     except (loading.LoadError, LifespanError, sixphase.Error) as error:
         output.failure(error)
         return FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
-    return 0 if succeeded else FAILED
+    return 0

@@ -6,6 +6,8 @@ import gc
 import logging
 import os
 import signal
+import threading
+import time
 from typing import Any
 
 from sixphase import asgi, cluster, health
@@ -14,48 +16,65 @@ from sixphase.cli.options import Options
 from sixphase.cli.output import logger
 from sixphase.errors import Error
 
-STDOUT = 1
+STDOUT, STDERR = 1, 2
 # Time for cancelled requests to clean up.
 CANCEL_TIMEOUT = 1.0
+# Time for what they have left running, such as threads, once lifespan's shutdown is over.
+LEFTOVER_TIMEOUT = 2.0
 # One Ctrl-C can arrive twice: from the terminal, and from a wrapper that passes it on.
 REPEAT_DELAY = 1.0
+
+
+def _exit_now(reason: str) -> None:
+    """It takes no lock, since whatever it has interrupted may hold any."""
+    with contextlib.suppress(OSError):
+        os.write(STDERR, f"{output.prefix(logging.WARNING)}{reason}\n".encode())
+    os._exit(1)
 
 
 class _Service:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._loop = asyncio.get_running_loop()
+        self._pid = os.getpid()
+        self._has_cancelled = False
         self._alone = cluster.is_primary()
         self._server: asgi.Server | None = None
         self._signalled: float | None = None
         self._deadline: float | None = None
 
-    async def run(self, found: object) -> bool:
+    async def run(self, found: object) -> None:
         work = self._work = asyncio.create_task(self._live(found), name="sixphase")
         for number in (signal.SIGINT, signal.SIGTERM):
-            self._loop.add_signal_handler(number, self._on_signal)
+            signal.signal(number, self._on_signal)
         if self._alone and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             hint = "SIGHUP reloads only a cluster: start with --workers 1 or more"
             self._loop.add_signal_handler(signal.SIGHUP, logger.warning, hint)
         await asyncio.wait([work])
-        if work.cancelled():
-            return self._server is None
-        work.result()
-        return True
+        if self._has_cancelled:
+            reason = "Exiting without waiting for what the cancelled calls have left running"
+            timer = threading.Timer(LEFTOVER_TIMEOUT, _exit_now, [reason])
+            timer.daemon = True
+            timer.start()
+        if not work.cancelled():
+            work.result()
 
-    def _on_signal(self) -> None:
-        repeated = self._signalled is not None
-        if self._signalled is None:
-            self._signalled = self._loop.time()
-        elif self._loop.time() - self._signalled < REPEAT_DELAY:
-            return
+    def _on_signal(self, number: int, _: object) -> None:
+        """Python calls this, not the loop, so that a repeat ends a blocked loop too."""
+        if os.getpid() != self._pid:
+            # A child that the application forked has inherited the handler.
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+        elif self._signalled is None:
+            self._signalled = time.monotonic()
+            if not self._loop.is_closed():
+                self._loop.call_soon_threadsafe(self._stop)
+        elif time.monotonic() - self._signalled >= REPEAT_DELAY:
+            _exit_now("Stopping at once")
+
+    def _stop(self) -> None:
         if self._server is None:
             logger.info("Stopping before the application has started")
-            self._work.cancel()
-        elif repeated:
-            logger.warning("Stopping at once")
-            self._server.close()
-            self._server.cancel()
             self._work.cancel()
         elif self._alone:
             logger.info("Stopping when the requests in progress have finished")
@@ -101,6 +120,7 @@ class _Service:
         left = 0 if self._deadline is None else self._deadline - self._loop.time()
         if running := await server.wait_idle(left):
             logger.warning("Cancelling %d unfinished calls of the application", running)
+            self._has_cancelled = True
             server.cancel()
             await server.wait_idle(CANCEL_TIMEOUT)
 
@@ -122,7 +142,7 @@ class _Service:
         server.on("error", lambda error: logger.error("%s", error))
 
     def _announce(self, host: str, port: int) -> None:
-        logger.info("Running on %s (pid %d; Ctrl-C stops it)", output.url(host, port), os.getpid())
+        logger.info("Running on %s (pid %d; Ctrl-C stops it)", output.url(host, port), self._pid)
         cluster.notify_systemd("READY=1")
 
     def _note_stop(self) -> None:
@@ -132,6 +152,6 @@ class _Service:
         logger.warning("Cutting %d connections that outlasted the graceful shutdown", connections)
 
 
-async def serve(found: object, options: Options) -> bool:
-    """Serves until it is stopped, and returns whether that was in good order."""
-    return await _Service(options).run(found)
+async def serve(found: object, options: Options) -> None:
+    """Serves until it is stopped."""
+    await _Service(options).run(found)
