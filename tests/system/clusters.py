@@ -6,6 +6,7 @@ import http.client
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -23,8 +24,10 @@ PATIENCE = 30
 def c_worker():
     program, prefix = ROOT / "build/cluster-worker-c", Path(sys.prefix)
     flags = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lsixphase"]
-    subprocess.run(["cc", "-o", program, PROGRAMS / "cluster_worker.c", *flags], check=True)
-    return [program]
+    # Another run of the tests may be using the old one.
+    fresh = program.with_suffix(f".{os.getpid()}")
+    subprocess.run(["cc", "-o", fresh, PROGRAMS / "cluster_worker.c", *flags], check=True)
+    return [fresh.replace(program)]
 
 
 # Each gives the command of a worker that does what workers/cluster_worker.c describes, and a text
@@ -61,6 +64,11 @@ def is_running(pid):
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     return False
+
+
+def refuses(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) != 0
 
 
 def descriptors(pid):

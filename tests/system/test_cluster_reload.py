@@ -4,12 +4,14 @@ import contextlib
 import itertools
 import random
 import signal
+import socket
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from clusters import Client, after, descriptors, each_language, wait_until, worker
+from clusters import Client, after, descriptors, each_language, refuses, wait_until, worker
 
 BREAKABLE = "if [ -e broken ]; then echo 'the new code is broken' >&2; exit 1; fi"
 
@@ -80,6 +82,41 @@ def test_a_request_in_progress_finishes_and_holds_no_reload_up(launch):
     wait_until(lambda: primary.call(f"workers[{old}].state") == "leaving")
     release()
     assert client.answer() == old
+    assert primary.wait_for("exit") == [[old, 0, 0]]
+
+
+def test_a_connection_that_was_promised_keep_alive_mid_reload_is_kept(launch, tmp_path):
+    (tmp_path / "streaming.py").write_text("""if True:
+        import asyncio, os
+        async def app(scope, receive, send):
+            await send({"type": "http.response.start", "status": 200})
+            await send({"type": "http.response.body", "body": b"%d" % os.getpid(), "more_body": True})
+            while os.path.exists("hold"):
+                await asyncio.sleep(0.005)
+            await send({"type": "http.response.body", "body": b" "})
+    """)
+    (tmp_path / "hold").touch()
+    command = [sys.executable, "-m", "sixphase", "streaming:app", "--port=0", "--lifespan=off"]
+    primary = launch(command, workers=1).started()
+    client = primary.connect()
+    sock, response = client.sock, client.ask().getresponse()
+    assert primary.reload() is None
+    (tmp_path / "hold").unlink()
+    assert primary.wait_for("exit") == [[int(response.read()), 0, 0]]
+    assert [client.post()] == primary.ready_pids()
+    assert client.sock is sock
+
+
+@pytest.mark.slow
+def test_an_address_that_the_new_code_does_not_want_is_closed(launch):
+    primary = launch(after("[ -e port ] && export PORT=$(<port)"), workers=1).started()
+    client = primary.connect()
+    old = client.post()
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        (primary.folder / "port").write_text(str(probe.getsockname()[1]))
+    assert primary.reload() is None
+    assert client.post() == old
+    wait_until(lambda: refuses(primary.port))
     assert primary.wait_for("exit") == [[old, 0, 0]]
 
 

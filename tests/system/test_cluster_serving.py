@@ -5,6 +5,8 @@ import os
 import signal
 import socket
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from clusters import (
@@ -15,14 +17,10 @@ from clusters import (
     descriptors,
     each_language,
     is_running,
+    refuses,
     wait_until,
     worker,
 )
-
-
-def refuses(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) != 0
 
 
 @each_language
@@ -56,6 +54,42 @@ def test_a_program_that_knows_nothing_of_clusters_is_a_worker(launch):
     url = f"http://127.0.0.1:{primary.port}/"
     assert subprocess.check_output(["curl", "-sS", url]) == b"Hello, World!"
     assert [code for _, code, _ in primary.wait_for("exit", 2)] == [0, 0]
+
+
+def test_a_statically_linked_program_is_a_worker_too(launch, tmp_path):
+    library = Path(sys.prefix, "lib")
+    environ = {**os.environ, "PKG_CONFIG_PATH": str(library / "pkgconfig")}
+    query = ["pkg-config", "--static", "--cflags", "--libs", "sixphase"]
+    flags = subprocess.check_output(query, env=environ, text=True).split()
+    flags = [library / "libsixphase.a" if flag == "-lsixphase" else flag for flag in flags]
+    source = ROOT / "libcore/examples/hello.c"
+    subprocess.run(["cc", "-o", tmp_path / "static", source, *flags], check=True)
+    assert len(launch(["./static"]).started().seen("listening")) == 2
+
+
+def test_a_program_without_the_library_is_supervised_by_signals(launch):
+    primary = launch(["sleep", "60"], ready="spawned", stop_signal=signal.SIGINT).started()
+    assert primary.reload() is None
+    assert [outcome for _, *outcome in primary.wait_for("exit", 2)] == [[-1, signal.SIGINT]] * 2
+
+
+def test_a_unix_socket_outlasts_a_reload_and_goes_at_the_stop(launch, tmp_path):
+    program = """if True:
+        import os, sixphase
+        from sixphase import net
+        os.chdir("run")
+        net.create_server(lambda s: s.resume().end(str(os.getpid()))).listen_unix("socket")
+        sixphase.run()
+    """
+    (tmp_path / "run").mkdir()
+    primary = launch([sys.executable, "-c", program], workers=1).started()
+    assert primary.reload() is None
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(str(tmp_path / "run/socket"))
+        assert [int(client.recv(100))] == primary.ready_pids()
+    primary.process.terminate()
+    assert primary.wait() == 0
+    assert not (tmp_path / "run/socket").exists()
 
 
 def test_one_port_and_one_broadcast_reach_every_language(launch):
