@@ -13,7 +13,18 @@ static six_status on_request(uintptr_t server, const six_value *request, size_t 
                             body, (size_t)size);
 }
 
+static six_status on_broadcast(uintptr_t member, const six_value *args, size_t count) {
+    (void)args, (void)count;
+    six_member_send((six_member *)member, &(six_value){.kind = SIX_TEXT, .bits = 1, .data = "C"});
+    return SIX_OK;
+}
+
 static void start_worker(six_loop *loop) {
+    six_member *member = NULL;
+    six_member_get(loop, &member);
+    six_on(member, "broadcast", on_broadcast, (uintptr_t)member);
+    six_object_release(member);
+
     const char *port = getenv("PORT");
     six_server *server = NULL;
     six_http_server_new(loop, &server);

@@ -4,14 +4,22 @@ import contextlib
 import itertools
 import random
 import signal
-import socket
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from clusters import Client, after, descriptors, each_language, refuses, wait_until, worker
+from clusters import (
+    Client,
+    after,
+    descriptors,
+    each_language,
+    free_port,
+    refuses,
+    wait_until,
+    worker,
+)
 
 BREAKABLE = "if [ -e broken ]; then echo 'the new code is broken' >&2; exit 1; fi"
 
@@ -112,8 +120,7 @@ def test_an_address_that_the_new_code_does_not_want_is_closed(launch):
     primary = launch(after("[ -e port ] && export PORT=$(<port)"), workers=1).started()
     client = primary.connect()
     old = client.post()
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        (primary.folder / "port").write_text(str(probe.getsockname()[1]))
+    (primary.folder / "port").write_text(str(free_port()))
     assert primary.reload() is None
     assert client.post() == old
     wait_until(lambda: refuses(primary.port))

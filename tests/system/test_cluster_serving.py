@@ -1,6 +1,7 @@
 """How a cluster hands out connections, carries messages, scales and stops."""
 
 import collections
+import contextlib
 import os
 import signal
 import socket
@@ -16,6 +17,7 @@ from clusters import (
     after,
     descriptors,
     each_language,
+    free_port,
     is_running,
     refuses,
     wait_until,
@@ -257,24 +259,39 @@ def test_an_orphan_with_other_work_is_killed_at_its_deadline(launch):
     wait_until(lambda: not is_running(pid))
 
 
-def test_the_c_example_serves_reloads_and_stops():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+@contextlib.contextmanager
+def example(*command):
+    """Runs an example. Gives its process, and a function that returns the body of a new GET."""
+    port = free_port()
 
     def get():
-        client = Client(port)
-        client.request("GET", "/")
-        return client.getresponse().read(), client.close()
+        with contextlib.closing(Client(port)) as client:
+            client.request("GET", "/")
+            return client.getresponse().read().decode().strip()
 
-    command = [ROOT / "build/examples/cluster-c"]
-    environ = {**os.environ, "PORT": str(port)}
-    with subprocess.Popen(command, env=environ, stderr=subprocess.PIPE, text=True) as primary:
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, env={**os.environ, "PORT": str(port)}, **options) as primary:
         try:
-            assert all("is ready" in primary.stderr.readline() for _ in range(2))
-            primary.send_signal(signal.SIGHUP)
-            assert "reloaded\n" in iter(primary.stderr.readline, "")
-            assert get()[0] in (b"Hello from worker 3\n", b"Hello from worker 4\n")
+            yield primary, get
         finally:
             primary.terminate()
             primary.communicate()
     assert primary.returncode == 0
+
+
+def test_the_c_example_serves_reloads_and_stops():
+    with example(ROOT / "build/examples/cluster-c") as (primary, get):
+        assert all("is ready" in primary.stdout.readline() for _ in range(2))
+        primary.send_signal(signal.SIGHUP)
+        assert "reloaded\n" in iter(primary.stdout.readline, "")
+        assert get() in ("Hello from worker 3", "Hello from worker 4")
+
+
+def test_the_mixed_example_serves_and_reaches_every_language():
+    others = sorted(ROOT.glob("build/examples/cluster-*"))
+    names = ["Python", *(program.name.removeprefix("cluster-").title() for program in others)]
+    with example(sys.executable, ROOT / "bindings/python/examples/mixed_cluster.py") as (run, get):
+        heard = sorted(run.stdout.readline() for _ in names)
+        assert heard == [f"worker {number} is {name}\n" for number, name in enumerate(names, 1)]
+        waiting = {f"Hello from worker {number + 1}" for number in range(len(names))}
+        wait_until(lambda: waiting.discard(get()) or not waiting)

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from clusters import PATIENCE, Client, after, each_language, wait_until, worker
+from clusters import PATIENCE, Client, after, each_language, free_port, wait_until, worker
 from prometheus_client.parser import text_string_to_metric_families
 
 
@@ -19,11 +19,6 @@ def metrics(primary):
         for family in text_string_to_metric_families(text)
         for sample in family.samples
     }
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def test_systemd_hears_of_each_change_from_the_primary_alone(launch, tmp_path):

@@ -84,6 +84,7 @@ six_status sx_server_take_from(six_server *server, int fd, uint32_t origin) {
         return SIX_ENOMEM;
     }
     bool open = sx_is_open(server) && sx_is_open(sx_loop_of(server));
+    sx_io_try_first(sx_loop_of(server), &socket->io);
     six_status status = open ? serve(server, &socket->stream, origin) : SIX_ECLOSED;
     if (status < 0) {
         sx_handle_close(&socket->stream.handle);
