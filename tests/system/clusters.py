@@ -40,7 +40,8 @@ WORKERS = {
 
 BUILT = ["c", "python", *os.environ.get("SIXPHASE_BINDINGS", " ".join(WORKERS)).split()]
 
-each_language = pytest.mark.parametrize("language", [name for name in WORKERS if name in BUILT])
+LANGUAGES = [name for name in WORKERS if name in BUILT]
+each_language = pytest.mark.parametrize("language", LANGUAGES)
 
 
 def worker(language="c"):

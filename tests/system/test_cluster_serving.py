@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 from clusters import (
+    LANGUAGES,
     ROOT,
-    WORKERS,
     Client,
     after,
     descriptors,
@@ -96,7 +96,7 @@ def test_a_unix_socket_outlasts_a_reload_and_goes_at_the_stop(launch, tmp_path):
 
 def test_one_port_and_one_broadcast_reach_every_language(launch):
     primary = launch(workers=0, stall_timeout=0)
-    pids = {primary.call(f"cluster.fork(command={worker(name)!r})") for name in WORKERS}
+    pids = {primary.call(f"cluster.fork(command={worker(name)!r})") for name in LANGUAGES}
     primary.wait_for("ready", len(pids))
     assert {primary.post() for _ in pids} == pids
     for turn, pid in enumerate(pids, 1):

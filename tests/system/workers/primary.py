@@ -33,6 +33,7 @@ async def main(command, monitor, settings):
     for name in EVENTS:
         primary.on(name, lambda *args, name=name: show(name, *args))
     orders = sixphase.get_loop().create_task(obey(primary))
+    orders.add_done_callback(lambda task: task.cancelled() or task.result())
     try:
         await primary.wait()
     except sixphase.Error as error:
