@@ -308,7 +308,6 @@ PyTypeObject sp_emitter_type = {
     .tp_base = &sp_object_type,
     .tp_basicsize = sizeof(emitter),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
-    .tp_new = PyType_GenericNew,
     .tp_dealloc = emitter_dealloc,
     .tp_traverse = emitter_traverse,
     .tp_clear = emitter_clear,

@@ -51,6 +51,8 @@ static PyObject *make_submodule(sp_submodule *submodule) {
 }
 
 static int fill(PyObject *module) {
+    /* It refuses abstract classes and stray arguments, as for any class written in Python. */
+    sp_emitter_type.tp_new = PyBaseObject_Type.tp_new;
     PyTypeObject *types[] = {&sp_object_type, &sp_emitter_type, &sp_handle_type,
                              &sp_timer_handle_type, &sp_loop_type};
     for (size_t i = 0; i < SP_COUNT(types); i++) {

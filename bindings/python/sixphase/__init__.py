@@ -3,7 +3,7 @@
 from sixphase import _native  # noqa: F401 (it provides the other native modules)
 
 # isort: split
-from sixphase import _raw
+from sixphase import _child, _raw  # noqa: F401 (importing _child sets up a worker)
 from sixphase._loop import Loop
 from sixphase._running import get_loop, new_event_loop, run
 from sixphase.errors import Error, UnhandledError

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import selectors
 import weakref
 from typing import TYPE_CHECKING, Any
@@ -48,7 +49,11 @@ class Selector(selectors.SelectSelector):
         return key
 
     def _watch(self, fd: int, events: int) -> _native.Object:
+        was_blocking = os.get_blocking(fd)
         watcher = raw.six_watcher_new(self.loop, fd, _EVENTS[events])
+        if was_blocking:
+            # asyncio leaves the mode alone, which a terminal's input shares with its output.
+            os.set_blocking(fd, True)
         for which, event in enumerate(("readable", "writable")):
             # A weak reference, or the core would keep a loop that nobody closed alive for ever.
             listener = functools.partial(_queue_handle, weakref.ref(self), fd, which)

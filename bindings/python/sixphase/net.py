@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
 import functools
-import inspect
 from collections.abc import Awaitable, Callable, Generator
 from typing import TYPE_CHECKING, Any
 
@@ -125,14 +125,16 @@ def create_server(handler: Callable[[Stream], object] | None = None) -> Server:
     return server
 
 
-def _serve(handler: Callable[[Stream], object], stream: Stream) -> object:
+def _serve(handler: Callable[[Stream], Any], stream: Stream) -> object:
     stream.on("error", lambda _: None)
     try:
         result = handler(stream)
     except Exception as error:
         _drop(stream, error)
         return None
-    return _finish(stream, result) if inspect.isawaitable(result) else None
+    # A stream is awaitable too, and `on` returns it.
+    waits = asyncio.iscoroutine(result) or asyncio.isfuture(result)
+    return _finish(stream, result) if waits else None
 
 
 async def _finish(stream: Stream, handling: Awaitable[object]) -> None:

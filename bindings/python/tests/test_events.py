@@ -172,6 +172,8 @@ def test_bad_arguments_are_named():
         emitter.emit(b"x")
     with pytest.raises(ValueError, match="null character"):
         emitter.on("a\0b", print)
+    with pytest.raises(TypeError, match="takes no arguments"):
+        EventEmitter(5)
     with pytest.raises(ValueError, match="negative"):
         emitter.max_listeners = -1
 

@@ -26,6 +26,7 @@ def trace(factory):
         loop.call_at(loop.time() - 1, order.append, "late timer")
         loop.call_at(loop.time() - 2, order.append, "later timer")
         loop.add_reader(reader, lambda: (order.append("read"), loop.remove_reader(reader)))
+        assert os.get_blocking(reader)
         loop.call_soon(loop.call_soon, order.append, "next turn")
         loop.call_soon(order.append, "soon")
         loop.call_soon(order.append, "cancelled").cancel()

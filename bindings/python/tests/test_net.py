@@ -51,6 +51,17 @@ def test_plain_script_runs_until_nothing_is_left(tmp_path):
     assert events == ["connect", b"hello", False]
 
 
+def test_handler_that_returns_its_stream_keeps_the_connection():
+    async def main():
+        server = net.create_server(lambda stream: stream.on("data", stream.write))
+        async with server.listen(), net.connect(*server.address) as client:
+            for word in (b"one", b"two"):
+                await client.send(word)
+                assert await client.read() == word
+
+    sixphase.run(main())
+
+
 def test_refused_connection_raises_the_builtin_error():
     async def main(port):
         with pytest.raises(ConnectionRefusedError) as caught:
