@@ -22,6 +22,7 @@
 #include <sixphase/udp.h>
 #include <sixphase/value.h>
 #include <sixphase/watcher.h>
+#include <sixphase/websocket.h>
 #include <sixphase/zlib.h>
 
 #endif

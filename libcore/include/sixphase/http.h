@@ -40,8 +40,12 @@ enum {
     SIX_REQUEST_BODY_LENGTH = 7, /**< integer: 0 without a body, -1 if not known ahead */
     SIX_REQUEST_SCHEME = 8,      /**< text */
     SIX_REQUEST_AUTHORITY = 9,   /**< bytes: the target's host and port, else the Host field's */
-    SIX_REQUEST_CONNECTION = 10  /**< host: what six_http_attach stored, or 0 */
+    SIX_REQUEST_CONNECTION = 10, /**< host: what six_http_attach stored, or 0 */
+    SIX_REQUEST_UPGRADE = 11     /**< integer: one of SIX_UPGRADE_ */
 };
+
+/** What a request asks to switch to (see websocket.h). Any usual response declines. */
+enum { SIX_UPGRADE_NONE = 0, SIX_UPGRADE_WEBSOCKET = 1, SIX_UPGRADE_OTHER = 2 };
 
 /** Settings for six_server_set, with their defaults. A timeout of 0 is none. */
 enum {
@@ -64,7 +68,15 @@ enum {
     /** Bytes a second that a body must average once it has had the stall timeout: 240. */
     SIX_HTTP_MIN_BODY_RATE = 108,
     /** Streams at once on an HTTP/2 connection: 128. With 0, HTTP/2 is not spoken. */
-    SIX_HTTP_MAX_STREAMS = 109
+    SIX_HTTP_MAX_STREAMS = 109,
+    /** Bytes in a WebSocket message, also after inflating: 16 MiB. Past it, close code 1009. */
+    SIX_WEBSOCKET_MAX_MESSAGE_BYTES = 110,
+    /** Time that a WebSocket may be silent before it is pinged: 20 s, or up to twice that. */
+    SIX_WEBSOCKET_PING_INTERVAL_NS = 111,
+    /** Time that it then has to answer: 20 s. Past it, close code 1011. */
+    SIX_WEBSOCKET_PING_TIMEOUT_NS = 112,
+    /** Whether permessage-deflate is accepted when it is offered: 1. */
+    SIX_WEBSOCKET_DEFLATE = 113
 };
 
 /**

@@ -6,7 +6,7 @@
 
 typedef struct sx_exchange sx_exchange;
 
-enum { SX_REQUEST_VALUES = SIX_REQUEST_CONNECTION + 1 };
+enum { SX_REQUEST_VALUES = SIX_REQUEST_UPGRADE + 1 };
 
 /* What a version of the protocol does for an exchange that it carries. These may run inside public
  * calls, so they call no user code. `end` and `cut` may detach the exchange. */
@@ -84,6 +84,8 @@ struct sx_exchange {
         struct {
             bool dispatched;
             bool safe;
+            /* What follows it may be another protocol, so it is not parsed until the response. */
+            bool may_upgrade;
             bool chunked;
             /* The body's end is the connection's. */
             bool unframed;

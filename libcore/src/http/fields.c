@@ -116,13 +116,17 @@ static int64_t parse_length(six_slice text) {
     return text.size ? length : -1;
 }
 
-static bool lists_word(six_slice list, six_slice lower) {
-    for (size_t start = 0, end = 0; end <= list.size && list.size; end++) {
-        if (end == list.size || list.data[end] == ',') {
-            if (sx_same_word(sx_trim((six_slice){list.data + start, end - start}), lower)) {
-                return true;
-            }
-            start = end + 1;
+six_slice sx_next_item(six_slice *list, char separator) {
+    const char *end = list->size ? memchr(list->data, separator, list->size) : NULL;
+    six_slice item = {list->data, end ? (size_t)(end - list->data) : list->size};
+    *list = end ? (six_slice){end + 1, list->size - item.size - 1} : SX_SLICE("");
+    return sx_trim(item);
+}
+
+bool sx_lists_word(six_slice list, six_slice lower) {
+    while (list.size) {
+        if (sx_same_word(sx_next_item(&list, ','), lower)) {
+            return true;
         }
     }
     return false;
@@ -130,8 +134,8 @@ static bool lists_word(six_slice list, six_slice lower) {
 
 bool sx_is_framing(const six_header *header) {
     if (SX_IS_WORD(header->name, "connection")) {
-        return lists_word(header->value, SX_SLICE("close")) ||
-               lists_word(header->value, SX_SLICE("keep-alive"));
+        return sx_lists_word(header->value, SX_SLICE("close")) ||
+               sx_lists_word(header->value, SX_SLICE("keep-alive"));
     }
     return SX_IS_WORD(header->name, "content-length") ||
            SX_IS_WORD(header->name, "transfer-encoding");
@@ -158,7 +162,7 @@ static six_status check_header(sx_headers *headers, const six_header *header) {
         headers->has_framing = true;
     } else if (sx_is_framing(header)) {
         headers->has_framing = true;
-        headers->asks_to_close |= lists_word(value, SX_SLICE("close"));
+        headers->asks_to_close |= sx_lists_word(value, SX_SLICE("close"));
     }
     return headers->size > MAX_RESPONSE_HEAD ? SIX_ELIMIT : SIX_OK;
 }

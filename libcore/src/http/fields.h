@@ -27,6 +27,12 @@ six_value *sx_fields_seal(sx_fields *fields, sx_blocks *blocks, size_t extra);
 /* Leaves out the spaces and tabs at both ends. */
 six_slice sx_trim(six_slice text);
 
+/* Takes the text up to the next separator off `list`, and returns it trimmed. */
+six_slice sx_next_item(six_slice *list, char separator);
+
+/* Whether a comma-separated list has the word `lower`, in any case. */
+bool sx_lists_word(six_slice list, six_slice lower);
+
 /* Whether `text` is `lower`, ignoring case. */
 static inline bool sx_same_word(six_slice text, six_slice lower) {
     if (text.size != lower.size) {

@@ -11,7 +11,8 @@ typedef enum {
     SX_H1_BODY,
     SX_H1_NO_MORE, /* the requests in the queue are the last; further input is dropped */
     SX_H1_CLOSING, /* all is answered, and what is written has yet to reach the client */
-    SX_H1_HTTP2    /* the client has sent the preface of HTTP/2, which takes over */
+    SX_H1_HTTP2,   /* the client has sent the preface of HTTP/2, which takes over */
+    SX_H1_GONE     /* a handler has taken the stream */
 } sx_h1_phase;
 
 /* What the connection's read deadline is for. */
@@ -34,6 +35,8 @@ typedef struct {
     sx_exchange *incoming;
     /* What was read while the parser had to wait. Reading pauses until it is parsed. */
     sx_bytes input;
+    /* The input that is at hand and not parsed yet, there or in the read buffer. */
+    six_slice unparsed;
     sx_task resume;
     sx_timer timer;
     uint64_t read_deadline;
@@ -45,8 +48,6 @@ typedef struct {
     uint8_t phase;
     uint8_t wait;
     bool has_served;
-    /* Input is at hand that the parser has not seen yet. */
-    bool has_unparsed;
     /* The client asked for the close, and has sent nothing since. */
     bool client_is_done;
     bool overdue;
@@ -62,6 +63,8 @@ static inline six_stream *sx_h1_stream(const sx_h1 *h1) { return h1->http.base.s
 void sx_h1_serve(sx_connection *connection);
 /* Moves on from responses that are over. It calls no user code. */
 void sx_h1_advance(sx_h1 *h1);
+/* Drops its one exchange, and leaves the stream paused and without a consumer. */
+void sx_h1_let_go(sx_h1 *h1);
 void sx_h1_enqueue(sx_h1 *h1, sx_exchange *exchange);
 /* Answers the request that is arriving with `status`, and takes no more. */
 void sx_h1_refuse(sx_h1 *h1, int32_t status);

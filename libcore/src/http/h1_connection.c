@@ -44,7 +44,7 @@ static void drop_all(sx_h1 *h1) {
         drop_first(h1);
     }
     h1->phase = SX_H1_CLOSING;
-    h1->has_unparsed = false;
+    h1->unparsed.size = 0;
     sx_bytes_clear(&h1->input, &loop_of(h1)->blocks);
 }
 
@@ -77,11 +77,20 @@ static sx_exchange *next_to_dispatch(const sx_h1 *h1) {
     return next->h1.safe && before->h1.safe && !before->h1.closes ? next : NULL;
 }
 
+static bool awaits_upgrade(const sx_h1 *h1) {
+    return h1->queue_size && exchange_at(h1->queue.prev)->h1.may_upgrade;
+}
+
+static bool drops_input(const sx_h1 *h1) {
+    return h1->phase > SX_H1_BODY && h1->phase != SX_H1_HTTP2 && !awaits_upgrade(h1);
+}
+
 static bool may_parse(const sx_h1 *h1) {
     if (h1->phase == SX_H1_BODY) {
         return !sx_body_is_full(h1->incoming);
     }
-    return h1->phase < SX_H1_BODY && sx_stream_queued(sx_h1_stream(h1)) < SX_HIGH_WATER &&
+    return h1->phase < SX_H1_BODY && !awaits_upgrade(h1) &&
+           sx_stream_queued(sx_h1_stream(h1)) < SX_HIGH_WATER &&
            h1->queue_size < sx_http_setting(sx_h1_server(h1), SIX_HTTP_MAX_PIPELINE);
 }
 
@@ -120,7 +129,7 @@ void sx_h1_advance(sx_h1 *h1) {
     if (h1->phase == SX_H1_NO_MORE && !h1->queue_size) {
         begin_closing(h1);
     }
-    bool can_use_input = h1->input.data && (may_parse(h1) || h1->phase > SX_H1_BODY);
+    bool can_use_input = h1->input.data && (may_parse(h1) || drops_input(h1));
     if ((can_use_input || next_to_dispatch(h1)) && sx_is_open(stream)) {
         sx_task_queue(&loop_of(h1)->pending, &h1->resume);
     }
@@ -161,50 +170,56 @@ static void dispatch(sx_h1 *h1) {
     }
 }
 
-/* Returns how much of `input` it is done with. */
-static size_t feed(sx_h1 *h1, six_slice input) {
-    size_t used = 0;
-    while (used < input.size && may_parse(h1) && may_call_users(h1)) {
-        used += sx_h1_parse(h1, input.data + used, input.size - used);
-        h1->has_unparsed = used < input.size;
-        h1->client_is_done &= !h1->has_unparsed;
+/* Parses and dispatches what it can of `unparsed`. */
+static void feed(sx_h1 *h1) {
+    six_slice *input = &h1->unparsed;
+    while (input->size && may_parse(h1) && may_call_users(h1)) {
+        six_slice before = *input;
+        size_t used = sx_h1_parse(h1, before.data, before.size);
+        *input = (six_slice){before.data + used, before.size - used};
+        h1->client_is_done &= !input->size;
         dispatch(h1);
     }
-    if (used < input.size && h1->phase > SX_H1_BODY && h1->phase != SX_H1_HTTP2) {
-        used = input.size;
+    if (input->size && drops_input(h1)) {
+        input->size = 0;
         h1->client_is_done = false;
     }
-    h1->has_unparsed = used < input.size;
-    return used;
 }
 
 static void on_data(void *context, const char *data, size_t size) {
     sx_h1 *h1 = context;
-    size_t used = feed(h1, (six_slice){data, size});
+    h1->unparsed = (six_slice){data, size};
+    feed(h1);
     if (h1->phase == SX_H1_HTTP2) {
         sx_timer_stop(loop_of(h1), &h1->timer);
-        sx_h2_serve(&h1->http, data + used, size - used);
+        sx_h2_serve(&h1->http, h1->unparsed.data, h1->unparsed.size);
         return;
     }
-    if (used < size) {
+    if (h1->unparsed.size) {
         sx_stream_set_reading(sx_h1_stream(h1), false);
-        if (sx_bytes_append(&h1->input, &loop_of(h1)->blocks, data + used, size - used) < 0) {
+        if (sx_bytes_append(&h1->input, &loop_of(h1)->blocks, h1->unparsed.data,
+                            h1->unparsed.size) < 0) {
             sx_stream_fail(sx_h1_stream(h1), SIX_ENOMEM, "read");
         }
+        h1->unparsed = sx_bytes_slice(&h1->input);
     }
-    sx_h1_advance(h1);
+    if (h1->phase != SX_H1_GONE) {
+        sx_h1_advance(h1);
+    }
 }
 
 static void resume(sx_task *task) {
     sx_h1 *h1 = SX_CONTAINER(task, sx_h1, resume);
     dispatch(h1);
-    if (h1->input.data) {
-        sx_bytes input = sx_bytes_take(&h1->input);
-        sx_bytes_consume(&input, &loop_of(h1)->blocks, feed(h1, sx_bytes_slice(&input)));
-        h1->input = input;
+    /* Taken out, since a handler's response may end the connection and drop it. */
+    sx_bytes input = sx_bytes_take(&h1->input);
+    feed(h1);
+    sx_bytes_consume(&input, &loop_of(h1)->blocks, sx_bytes_size(&input) - h1->unparsed.size);
+    h1->input = input;
+    if (h1->phase != SX_H1_GONE) {
         sx_stream_set_reading(sx_h1_stream(h1), !input.data);
+        sx_h1_advance(h1);
     }
-    sx_h1_advance(h1);
 }
 
 static void on_end(void *context) {
@@ -238,7 +253,14 @@ static void on_closed(void *context) {
     drop_all(h1);
     sx_unlink(&h1->resume.link);
     sx_timer_stop(loop_of(h1), &h1->timer);
-    sx_http_connection_closed(&h1->http);
+}
+
+void sx_h1_let_go(sx_h1 *h1) {
+    on_closed(h1);
+    h1->phase = SX_H1_GONE;
+    sx_stream_set_reading(sx_h1_stream(h1), false);
+    sx_stream_consume(sx_h1_stream(h1), NULL, NULL);
+    sx_h1_stream(h1)->wants_drain = false;
 }
 
 static const sx_consumer consumer = {

@@ -73,6 +73,19 @@ static uint16_t describe_request(sx_h1 *h1, sx_exchange *exchange) {
     return sx_request_describe(exchange, request, &line);
 }
 
+static int upgrade_asked(const llhttp_t *parser, const sx_exchange *exchange) {
+    const six_value *fields = exchange->request + SX_REQUEST_VALUES;
+    bool can_be_websocket =
+        parser->method == HTTP_GET && !exchange->request[SIX_REQUEST_BODY_LENGTH].bits;
+    for (size_t i = 0; can_be_websocket && i < 2 * (size_t)exchange->head.count; i += 2) {
+        if (SX_IS_WORD(sx_slice_of(&fields[i]), "upgrade") &&
+            sx_lists_word(sx_slice_of(&fields[i + 1]), SX_SLICE("websocket"))) {
+            return SIX_UPGRADE_WEBSOCKET;
+        }
+    }
+    return SIX_UPGRADE_OTHER;
+}
+
 static int on_head_end(llhttp_t *parser) {
     sx_h1 *h1 = h1_of(parser);
     sx_exchange *exchange = h1->incoming;
@@ -82,10 +95,15 @@ static int on_head_end(llhttp_t *parser) {
     if (refusal) {
         return refuse(h1, refusal);
     }
-    /* Declining an upgrade is saying nothing of it. Left set, llhttp would stop at this request. */
-    parser->upgrade = 0;
     exchange->h1.safe = method == HTTP_GET || method == HTTP_HEAD || method == HTTP_OPTIONS ||
                         method == HTTP_TRACE || method == HTTP_QUERY;
+    if (parser->upgrade && (parser->http_minor || method == HTTP_CONNECT)) {
+        exchange->request[SIX_REQUEST_UPGRADE] = sx_integer(upgrade_asked(parser, exchange));
+        exchange->h1.may_upgrade = true;
+        exchange->h1.safe = false;
+    }
+    /* Left set, llhttp would stop for good at this request, though most upgrades are declined. */
+    parser->upgrade = 0;
     exchange->h1.closes = !llhttp_should_keep_alive(parser) || method == HTTP_CONNECT;
     h1->phase = SX_H1_BODY;
     h1->head_size = 0;

@@ -20,7 +20,7 @@ static sx_h1_wait what_is_awaited(const sx_h1 *h1) {
         bool held_up = h1->input.data || h1->incoming->expects_continue || h1->queue_size > 1;
         return held_up ? SX_WAIT_NONE : SX_WAIT_BODY;
     }
-    if (h1->queue_size || h1->has_unparsed || sx_stream_queued(sx_h1_stream(h1))) {
+    if (h1->queue_size || h1->unparsed.size || sx_stream_queued(sx_h1_stream(h1))) {
         return SX_WAIT_NONE;
     }
     if (h1->phase == SX_H1_BETWEEN) {

@@ -69,7 +69,7 @@ static void write_interim(sx_exchange *exchange, int32_t status, const sx_header
 static bool is_last_before_stop(const sx_exchange *exchange) {
     const sx_h1 *h1 = h1_of(exchange);
     return exchange->server->server.stopping && h1->queue.prev == &exchange->link &&
-           h1->phase != SX_H1_HEAD && (!h1->has_unparsed || h1->incoming == exchange);
+           h1->phase != SX_H1_HEAD && (!h1->unparsed.size || h1->incoming == exchange);
 }
 
 static bool opens_tunnel(const sx_exchange *exchange) {

@@ -120,14 +120,13 @@ static void on_drain(void *context) {
 
 static void on_closed(void *context) {
     sx_h2 *h2 = context;
-    sx_http_connection *connection = h2->http;
+    h2->http->h2 = NULL;
     six_loop *loop = sx_loop_of(sx_h2_stream(h2));
     begin_closing(h2);
     sx_unlink(&h2->send.link);
     sx_timer_stop(loop, &h2->timer);
     sx_bytes_clear(&h2->block.cookies, &loop->blocks);
     free(h2);
-    sx_http_connection_closed(connection);
 }
 
 static const sx_consumer consumer = {

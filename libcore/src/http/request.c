@@ -68,6 +68,7 @@ uint16_t sx_request_describe(sx_exchange *exchange, six_value *request,
     request[SIX_REQUEST_BODY_LENGTH] = sx_integer(line->body_length);
     request[SIX_REQUEST_SCHEME] = sx_text("http");
     request[SIX_REQUEST_AUTHORITY] = sx_bytes_value(target.authority.data, target.authority.size);
+    request[SIX_REQUEST_UPGRADE] = sx_integer(SIX_UPGRADE_NONE);
     exchange->request = request;
     return 0;
 }

@@ -1,6 +1,7 @@
 /* The HTTP server. */
 #include "http/h1.h"
 #include "http/h2.h"
+#include "http/websocket.h"
 
 #include <stdlib.h>
 
@@ -21,6 +22,10 @@ static const struct {
     SETTING(SIX_HTTP_IDLE_TIMEOUT_NS) = {65 * SX_SECOND, 0, UINT64_MAX},
     SETTING(SIX_HTTP_MIN_BODY_RATE) = {240, 0, SX_SECOND},
     SETTING(SIX_HTTP_MAX_STREAMS) = {128, 0, UINT16_MAX},
+    SETTING(SIX_WEBSOCKET_MAX_MESSAGE_BYTES) = {16 << 20, 1, 1 << 30},
+    SETTING(SIX_WEBSOCKET_PING_INTERVAL_NS) = {20 * SX_SECOND, 0, UINT64_MAX},
+    SETTING(SIX_WEBSOCKET_PING_TIMEOUT_NS) = {20 * SX_SECOND, 0, UINT64_MAX},
+    SETTING(SIX_WEBSOCKET_DEFLATE) = {1, 0, 1},
 };
 
 static six_status set(six_server *server, int32_t setting, uint64_t value) {
@@ -35,7 +40,8 @@ static six_status set(six_server *server, int32_t setting, uint64_t value) {
     return SIX_OK;
 }
 
-void sx_http_connection_closed(sx_http_connection *connection) {
+static void connection_closed(sx_connection *base) {
+    sx_http_connection *connection = (sx_http_connection *)base;
     free(connection->peer_name);
     if (connection->release_attached) {
         connection->release_attached(connection->attached);
@@ -44,7 +50,10 @@ void sx_http_connection_closed(sx_http_connection *connection) {
 
 static void server_closed(sx_object *object) { sx_log_close((sx_http_server *)object); }
 
-static void dispose_server(sx_object *object) { sx_exchanges_free((sx_http_server *)object); }
+static void dispose_server(sx_object *object) {
+    sx_exchanges_free((sx_http_server *)object);
+    sx_ws_free_codecs((sx_http_server *)object);
+}
 
 const sx_class sx_http_server_class = {
     SX_HANDLE_CLASS,
@@ -59,14 +68,19 @@ static void wind_down(sx_connection *connection) {
     sx_h2 *h2 = ((sx_http_connection *)connection)->h2;
     if (h2) {
         sx_h2_wind_down(h2);
-    } else {
+    } else if (((sx_http_connection *)connection)->websocket) {
+        sx_ws_wind_down(((sx_http_connection *)connection)->websocket);
+    } else if (((sx_h1 *)connection)->phase < SX_H1_HTTP2) {
         sx_h1_timeouts_update((sx_h1 *)connection);
     }
 }
 
 /* Every connection begins as HTTP/1.1. */
-static const sx_protocol http_protocol = {
-    .connection_size = sizeof(sx_h1), .serve = sx_h1_serve, .wind_down = wind_down, .set = set};
+static const sx_protocol http_protocol = {.connection_size = sizeof(sx_h1),
+                                          .serve = sx_h1_serve,
+                                          .wind_down = wind_down,
+                                          .closed = connection_closed,
+                                          .set = set};
 
 six_status six_http_server_new(six_loop *loop, six_server **out) {
     SX_ENTER(loop, &sx_loop_class);

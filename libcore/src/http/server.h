@@ -9,7 +9,7 @@
 enum { SX_HTTP_REQUEST = SX_SERVER_NEXT_EVENT, SX_HTTP_REQUEST_ERROR };
 
 /* The settings are numbered from SIX_HTTP_MAX_HEAD_BYTES. */
-enum { SX_HTTP_SETTINGS = SIX_HTTP_MAX_STREAMS - SIX_HTTP_MAX_HEAD_BYTES + 1 };
+enum { SX_HTTP_SETTINGS = SIX_WEBSOCKET_DEFLATE - SIX_HTTP_MAX_HEAD_BYTES + 1 };
 
 /* Bucket i counts responses that took up to 2^i * SX_LATENCY_UNIT; the last counts the rest. */
 enum { SX_LATENCY_BUCKETS = 18 };
@@ -38,6 +38,9 @@ typedef struct {
     size_t spare_count;
     sx_date date;
     sx_access_log log;
+    /* For WebSocket messages, once one has needed them. */
+    struct z_stream_s *inflater;
+    struct z_stream_s *deflater;
     /* The size of the calls that other threads have queued. */
     _Atomic size_t remote_bytes;
     sx_http_counts counts;
@@ -61,6 +64,8 @@ typedef struct {
     uint64_t delivered_at;
     /* Set once the connection speaks HTTP/2. */
     struct sx_h2 *h2;
+    /* Set once it is a WebSocket. */
+    struct six_websocket *websocket;
 } sx_http_connection;
 
 extern const sx_class sx_http_server_class;
@@ -68,8 +73,6 @@ extern const sx_class sx_http_server_class;
 static inline uint64_t sx_http_setting(const sx_http_server *server, int setting) {
     return server->settings[setting - SIX_HTTP_MAX_HEAD_BYTES];
 }
-
-void sx_http_connection_closed(sx_http_connection *connection);
 
 /* log.c */
 struct sx_exchange;

@@ -20,6 +20,9 @@ static void connection_closed(sx_stream_owner *owner) {
     sx_connection *connection = SX_CONTAINER(owner, sx_connection, owner);
     six_server *server = connection->server;
     sx_unlink(&connection->link);
+    if (server->protocol) {
+        server->protocol->closed(connection);
+    }
     free(connection);
     if (server->connection_count-- >= server->max_connections) {
         sx_listeners_update(server);

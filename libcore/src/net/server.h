@@ -36,6 +36,8 @@ typedef struct {
     void (*serve)(sx_connection *connection);
     /* The server is stopping: end this connection when that loses nothing. */
     void (*wind_down)(sx_connection *connection);
+    /* The stream has closed, and its consumer knows. */
+    void (*closed)(sx_connection *connection);
     six_status (*set)(six_server *server, int32_t setting, uint64_t value);
 } sx_protocol;
 
