@@ -54,8 +54,8 @@ static void begin_closing(sx_h1 *h1) {
     six_stream *stream = sx_h1_stream(h1);
     drop_all(h1);
     sx_stream_want_drain(stream);
+    sx_stream_end(stream);
     if (!h1->client_is_done) {
-        sx_stream_end(stream);
         sx_stream_set_reading(stream, true);
     }
 }
@@ -240,9 +240,7 @@ static void on_drain(void *context) {
         sx_handle_close(&stream->handle);
         return;
     }
-    if (h1->phase == SX_H1_CLOSING) {
-        sx_stream_end(stream);
-    } else if (h1->queue_size) {
+    if (h1->queue_size) {
         sx_exchange_wake(exchange_at(h1->queue.next));
     }
     sx_h1_advance(h1);

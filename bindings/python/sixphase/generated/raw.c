@@ -3235,39 +3235,41 @@ SWIG_Python_NonDynamicSetAttr(PyObject *obj, PyObject *name, PyObject *value) {
 #define SWIGTYPE_p_p_six_watch swig_types[24]
 #define SWIGTYPE_p_p_six_watchdog swig_types[25]
 #define SWIGTYPE_p_p_six_watcher swig_types[26]
-#define SWIGTYPE_p_p_six_worker swig_types[27]
-#define SWIGTYPE_p_six_buffer swig_types[28]
-#define SWIGTYPE_p_six_channel swig_types[29]
-#define SWIGTYPE_p_six_cluster swig_types[30]
-#define SWIGTYPE_p_six_command swig_types[31]
-#define SWIGTYPE_p_six_emitter swig_types[32]
-#define SWIGTYPE_p_six_error swig_types[33]
-#define SWIGTYPE_p_six_file swig_types[34]
-#define SWIGTYPE_p_six_hash swig_types[35]
-#define SWIGTYPE_p_six_header swig_types[36]
-#define SWIGTYPE_p_six_loop swig_types[37]
-#define SWIGTYPE_p_six_member swig_types[38]
-#define SWIGTYPE_p_six_monitor swig_types[39]
-#define SWIGTYPE_p_six_pipe swig_types[40]
-#define SWIGTYPE_p_six_pool swig_types[41]
-#define SWIGTYPE_p_six_process swig_types[42]
-#define SWIGTYPE_p_six_resolver swig_types[43]
-#define SWIGTYPE_p_six_server swig_types[44]
-#define SWIGTYPE_p_six_signal swig_types[45]
-#define SWIGTYPE_p_six_slice swig_types[46]
-#define SWIGTYPE_p_six_stream swig_types[47]
-#define SWIGTYPE_p_six_udp swig_types[48]
-#define SWIGTYPE_p_six_value swig_types[49]
-#define SWIGTYPE_p_six_watch swig_types[50]
-#define SWIGTYPE_p_six_watchdog swig_types[51]
-#define SWIGTYPE_p_six_watcher swig_types[52]
-#define SWIGTYPE_p_six_work_context swig_types[53]
-#define SWIGTYPE_p_six_worker swig_types[54]
-#define SWIGTYPE_p_uint32_t swig_types[55]
-#define SWIGTYPE_p_uint64_t swig_types[56]
-#define SWIGTYPE_p_uintptr_t swig_types[57]
-static swig_type_info *swig_types[59];
-static swig_module_info swig_module = {swig_types, 58, 0, 0, 0, 0};
+#define SWIGTYPE_p_p_six_websocket swig_types[27]
+#define SWIGTYPE_p_p_six_worker swig_types[28]
+#define SWIGTYPE_p_six_buffer swig_types[29]
+#define SWIGTYPE_p_six_channel swig_types[30]
+#define SWIGTYPE_p_six_cluster swig_types[31]
+#define SWIGTYPE_p_six_command swig_types[32]
+#define SWIGTYPE_p_six_emitter swig_types[33]
+#define SWIGTYPE_p_six_error swig_types[34]
+#define SWIGTYPE_p_six_file swig_types[35]
+#define SWIGTYPE_p_six_hash swig_types[36]
+#define SWIGTYPE_p_six_header swig_types[37]
+#define SWIGTYPE_p_six_loop swig_types[38]
+#define SWIGTYPE_p_six_member swig_types[39]
+#define SWIGTYPE_p_six_monitor swig_types[40]
+#define SWIGTYPE_p_six_pipe swig_types[41]
+#define SWIGTYPE_p_six_pool swig_types[42]
+#define SWIGTYPE_p_six_process swig_types[43]
+#define SWIGTYPE_p_six_resolver swig_types[44]
+#define SWIGTYPE_p_six_server swig_types[45]
+#define SWIGTYPE_p_six_signal swig_types[46]
+#define SWIGTYPE_p_six_slice swig_types[47]
+#define SWIGTYPE_p_six_stream swig_types[48]
+#define SWIGTYPE_p_six_udp swig_types[49]
+#define SWIGTYPE_p_six_value swig_types[50]
+#define SWIGTYPE_p_six_watch swig_types[51]
+#define SWIGTYPE_p_six_watchdog swig_types[52]
+#define SWIGTYPE_p_six_watcher swig_types[53]
+#define SWIGTYPE_p_six_websocket swig_types[54]
+#define SWIGTYPE_p_six_work_context swig_types[55]
+#define SWIGTYPE_p_six_worker swig_types[56]
+#define SWIGTYPE_p_uint32_t swig_types[57]
+#define SWIGTYPE_p_uint64_t swig_types[58]
+#define SWIGTYPE_p_uintptr_t swig_types[59]
+static swig_type_info *swig_types[61];
+static swig_module_info swig_module = {swig_types, 60, 0, 0, 0, 0};
 #define SWIG_TypeQuery(name) SWIG_TypeQueryModule(&swig_module, &swig_module, name)
 #define SWIG_MangledTypeQuery(name) SWIG_MangledTypeQueryModule(&swig_module, &swig_module, name)
 
@@ -12322,6 +12324,260 @@ fail:
 }
 
 
+SWIGINTERN PyObject *_wrap_six_websocket_accept(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  six_header *arg3 = 0 ;
+  size_t arg4 ;
+  six_websocket **arg5 = 0 ;
+  PyObject *keep3 = NULL ;
+  six_websocket *output5 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output5, 0, sizeof output5); arg5 = &output5;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_websocket_accept", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("headers", "Iterable[tuple[Data, Data]]");
+    if ((sp_to_headers(swig_obj[2], &keep3, (void **)&arg3, &arg4)) < 0) SWIG_fail;
+  }
+  result = six_websocket_accept(arg1,arg2,(struct six_header const *)arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg5));
+  }
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_websocket_send(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_websocket *arg1 = 0 ;
+  int32_t arg2 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_websocket_send", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("websocket", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("kind", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[2], &keep3, (void **)&arg3, &arg4)) < 0) SWIG_fail;
+  }
+  result = six_websocket_send(arg1,arg2,(void const *)arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_websocket_ping(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_websocket *arg1 = 0 ;
+  void *arg2 = 0 ;
+  size_t arg3 ;
+  PyObject *keep2 = NULL ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_websocket_ping", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("websocket", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("data", "Data | None");
+    if ((sp_to_data(swig_obj[1], &keep2, (void **)&arg2, &arg3)) < 0) SWIG_fail;
+  }
+  result = six_websocket_ping(arg1,(void const *)arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_websocket_end(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_websocket *arg1 = 0 ;
+  int32_t arg2 ;
+  char *arg3 = 0 ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_websocket_end", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("websocket", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("code", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("reason", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  result = six_websocket_end(arg1,arg2,(char const *)arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_websocket_set_paused(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_websocket *arg1 = 0 ;
+  bool arg2 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_websocket_set_paused", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("websocket", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("paused", "bool");
+    arg2 = (bool)PyObject_IsTrue(swig_obj[1]);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_websocket_set_paused(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_take_over(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  six_stream **arg3 = 0 ;
+  six_buffer **arg4 = 0 ;
+  six_stream *output3 ;
+  six_buffer *output4 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output3, 0, sizeof output3); arg3 = &output3;
+  memset(&output4, 0, sizeof output4); arg4 = &output4;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_take_over", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_http_take_over(arg1,arg2,arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg3));
+  }
+  {
+    GIVES("bytes");
+    resultobj = sp_add_output(resultobj, &outputs, sp_from_buffer(*arg4));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
 SWIGINTERN PyObject *_wrap_six_zlib_compress(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_loop *arg1 = 0 ;
@@ -12809,6 +13065,12 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_watcher_new", _wrap_six_watcher_new, METH_VARARGS, NULL},
 	 { "six_watcher_set", _wrap_six_watcher_set, METH_VARARGS, NULL},
 	 { "six_signal_new", _wrap_six_signal_new, METH_VARARGS, NULL},
+	 { "six_websocket_accept", _wrap_six_websocket_accept, METH_VARARGS, NULL},
+	 { "six_websocket_send", _wrap_six_websocket_send, METH_VARARGS, NULL},
+	 { "six_websocket_ping", _wrap_six_websocket_ping, METH_VARARGS, NULL},
+	 { "six_websocket_end", _wrap_six_websocket_end, METH_VARARGS, NULL},
+	 { "six_websocket_set_paused", _wrap_six_websocket_set_paused, METH_VARARGS, NULL},
+	 { "six_http_take_over", _wrap_six_http_take_over, METH_VARARGS, NULL},
 	 { "six_zlib_compress", _wrap_six_zlib_compress, METH_VARARGS, NULL},
 	 { "six_zlib_decompress", _wrap_six_zlib_decompress, METH_VARARGS, NULL},
 	 { "six_zlib_compress_stream", _wrap_six_zlib_compress_stream, METH_VARARGS, NULL},
@@ -12847,6 +13109,7 @@ static swig_type_info _swigt__p_p_six_udp = {"_p_p_six_udp", "six_udp **|struct 
 static swig_type_info _swigt__p_p_six_watch = {"_p_p_six_watch", "six_watch **|struct six_watch **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_watchdog = {"_p_p_six_watchdog", "six_watchdog **|struct six_watchdog **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_watcher = {"_p_p_six_watcher", "six_watcher **|struct six_watcher **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_websocket = {"_p_p_six_websocket", "six_websocket **|struct six_websocket **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_worker = {"_p_p_six_worker", "six_worker **|struct six_worker **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_buffer = {"_p_six_buffer", "six_buffer *|struct six_buffer *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_channel = {"_p_six_channel", "six_channel *|struct six_channel *", 0, 0, (void*)0, 0};
@@ -12873,6 +13136,7 @@ static swig_type_info _swigt__p_six_value = {"_p_six_value", "six_value *|struct
 static swig_type_info _swigt__p_six_watch = {"_p_six_watch", "six_watch *|struct six_watch *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_watchdog = {"_p_six_watchdog", "six_watchdog *|struct six_watchdog *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_watcher = {"_p_six_watcher", "six_watcher *|struct six_watcher *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_websocket = {"_p_six_websocket", "six_websocket *|struct six_websocket *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_work_context = {"_p_six_work_context", "six_work_context *|struct six_work_context *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_worker = {"_p_six_worker", "six_worker *|struct six_worker *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_uint32_t = {"_p_uint32_t", "uint32_t *", 0, 0, (void*)0, 0};
@@ -12907,6 +13171,7 @@ static swig_type_info *swig_type_initial[] = {
   &_swigt__p_p_six_watch,
   &_swigt__p_p_six_watchdog,
   &_swigt__p_p_six_watcher,
+  &_swigt__p_p_six_websocket,
   &_swigt__p_p_six_worker,
   &_swigt__p_six_buffer,
   &_swigt__p_six_channel,
@@ -12933,6 +13198,7 @@ static swig_type_info *swig_type_initial[] = {
   &_swigt__p_six_watch,
   &_swigt__p_six_watchdog,
   &_swigt__p_six_watcher,
+  &_swigt__p_six_websocket,
   &_swigt__p_six_work_context,
   &_swigt__p_six_worker,
   &_swigt__p_uint32_t,
@@ -12967,6 +13233,7 @@ static swig_cast_info _swigc__p_p_six_udp[] = {  {&_swigt__p_p_six_udp, 0, 0, 0}
 static swig_cast_info _swigc__p_p_six_watch[] = {  {&_swigt__p_p_six_watch, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_watchdog[] = {  {&_swigt__p_p_six_watchdog, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_watcher[] = {  {&_swigt__p_p_six_watcher, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_websocket[] = {  {&_swigt__p_p_six_websocket, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_worker[] = {  {&_swigt__p_p_six_worker, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_buffer[] = {  {&_swigt__p_six_buffer, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_channel[] = {  {&_swigt__p_six_channel, 0, 0, 0},{0, 0, 0, 0}};
@@ -12993,6 +13260,7 @@ static swig_cast_info _swigc__p_six_value[] = {  {&_swigt__p_six_value, 0, 0, 0}
 static swig_cast_info _swigc__p_six_watch[] = {  {&_swigt__p_six_watch, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_watchdog[] = {  {&_swigt__p_six_watchdog, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_watcher[] = {  {&_swigt__p_six_watcher, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_websocket[] = {  {&_swigt__p_six_websocket, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_work_context[] = {  {&_swigt__p_six_work_context, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_worker[] = {  {&_swigt__p_six_worker, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_uint32_t[] = {  {&_swigt__p_uint32_t, 0, 0, 0},{0, 0, 0, 0}};
@@ -13027,6 +13295,7 @@ static swig_cast_info *swig_cast_initial[] = {
   _swigc__p_p_six_watch,
   _swigc__p_p_six_watchdog,
   _swigc__p_p_six_watcher,
+  _swigc__p_p_six_websocket,
   _swigc__p_p_six_worker,
   _swigc__p_six_buffer,
   _swigc__p_six_channel,
@@ -13053,6 +13322,7 @@ static swig_cast_info *swig_cast_initial[] = {
   _swigc__p_six_watch,
   _swigc__p_six_watchdog,
   _swigc__p_six_watcher,
+  _swigc__p_six_websocket,
   _swigc__p_six_work_context,
   _swigc__p_six_worker,
   _swigc__p_uint32_t,
@@ -13940,6 +14210,10 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_REQUEST_SCHEME",SWIG_From_int((int)(SIX_REQUEST_SCHEME)));
   SWIG_Python_SetConstant(d, "SIX_REQUEST_AUTHORITY",SWIG_From_int((int)(SIX_REQUEST_AUTHORITY)));
   SWIG_Python_SetConstant(d, "SIX_REQUEST_CONNECTION",SWIG_From_int((int)(SIX_REQUEST_CONNECTION)));
+  SWIG_Python_SetConstant(d, "SIX_REQUEST_UPGRADE",SWIG_From_int((int)(SIX_REQUEST_UPGRADE)));
+  SWIG_Python_SetConstant(d, "SIX_UPGRADE_NONE",SWIG_From_int((int)(SIX_UPGRADE_NONE)));
+  SWIG_Python_SetConstant(d, "SIX_UPGRADE_WEBSOCKET",SWIG_From_int((int)(SIX_UPGRADE_WEBSOCKET)));
+  SWIG_Python_SetConstant(d, "SIX_UPGRADE_OTHER",SWIG_From_int((int)(SIX_UPGRADE_OTHER)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_MAX_HEAD_BYTES",SWIG_From_int((int)(SIX_HTTP_MAX_HEAD_BYTES)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_MAX_FIELDS",SWIG_From_int((int)(SIX_HTTP_MAX_FIELDS)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_MAX_PIPELINE",SWIG_From_int((int)(SIX_HTTP_MAX_PIPELINE)));
@@ -13950,6 +14224,10 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_HTTP_IDLE_TIMEOUT_NS",SWIG_From_int((int)(SIX_HTTP_IDLE_TIMEOUT_NS)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_MIN_BODY_RATE",SWIG_From_int((int)(SIX_HTTP_MIN_BODY_RATE)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_MAX_STREAMS",SWIG_From_int((int)(SIX_HTTP_MAX_STREAMS)));
+  SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_MAX_MESSAGE_BYTES",SWIG_From_int((int)(SIX_WEBSOCKET_MAX_MESSAGE_BYTES)));
+  SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_PING_INTERVAL_NS",SWIG_From_int((int)(SIX_WEBSOCKET_PING_INTERVAL_NS)));
+  SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_PING_TIMEOUT_NS",SWIG_From_int((int)(SIX_WEBSOCKET_PING_TIMEOUT_NS)));
+  SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_DEFLATE",SWIG_From_int((int)(SIX_WEBSOCKET_DEFLATE)));
   SWIG_Python_SetConstant(d, "SIX_PIPE_KEEP_OPEN",SWIG_From_int((int)(SIX_PIPE_KEEP_OPEN)));
   SWIG_Python_SetConstant(d, "SIX_DONE",SWIG_From_int((int)(SIX_DONE)));
   SWIG_Python_SetConstant(d, "SIX_UDP_REUSE_ADDRESS",SWIG_From_int((int)(SIX_UDP_REUSE_ADDRESS)));
