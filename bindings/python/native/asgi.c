@@ -1,6 +1,10 @@
 /* sixphase._asgi: gives each request of an HTTP server a task that runs an ASGI application. */
 #include "asgi.h"
 
+/* Responses leave, and timers run, between turns. So a turn starts requests for only this long, or
+ * only this many where their tasks run later. */
+enum { TURN_BUDGET_NS = 2000000, TURN_BUDGET_TASKS = 32 };
+
 sp_asgi_words sp_words;
 
 /* An eager task runs until it first waits, so a request that never waits is never scheduled. */
@@ -22,7 +26,13 @@ static PyObject *create_task(sp_request *request, PyObject *context) {
     return sp_create_task(loop, (PyObject *)request, context);
 }
 
-static void start(sp_request *request) {
+/* Returns whether the application has begun to run. */
+static bool start(sp_request *request) {
+    if (six_object_is_open(request->dispatcher->server) != 1) {
+        request->gone = true;
+        sp_request_end(request);
+        return true;
+    }
     Py_INCREF(request);
     PyObject *context = PyContext_Copy(request->dispatcher->context);
     PyObject *task = context ? create_task(request, context) : NULL;
@@ -34,16 +44,34 @@ static void start(sp_request *request) {
     } else {
         Py_DECREF(task);
     }
+    bool has_run = !request->link || request->coroutine;
     Py_DECREF(request);
+    return has_run;
 }
 
-static six_status start_all(uintptr_t user, const six_value *Py_UNUSED(args),
-                            size_t Py_UNUSED(count)) {
+static six_status start_some(uintptr_t user, const six_value *args, size_t count);
+
+static six_status start_soon(sp_dispatcher *self) {
+    six_status status =
+        six_immediate_start(self->loop->core, start_some, (uintptr_t)self, sp_release, NULL);
+    if (status >= 0) {
+        Py_INCREF(self);
+    }
+    return status;
+}
+
+static six_status start_some(uintptr_t user, const six_value *Py_UNUSED(args),
+                             size_t Py_UNUSED(count)) {
     sp_dispatcher *self = (sp_dispatcher *)user;
+    uint64_t deadline = six_now() + TURN_BUDGET_NS;
+    size_t scheduled = 0;
     while (self->first_unstarted) {
         sp_request *request = self->first_unstarted;
         self->first_unstarted = request->next_unstarted;
-        start(request);
+        bool spent = start(request) ? six_now() >= deadline : ++scheduled >= TURN_BUDGET_TASKS;
+        if (spent && self->first_unstarted && start_soon(self) >= 0) {
+            break;
+        }
     }
     return SIX_OK;
 }
@@ -52,13 +80,9 @@ static six_status start_all(uintptr_t user, const six_value *Py_UNUSED(args),
  * interpreter stays in the processor's caches from one request to the next. */
 static six_status on_request(uintptr_t user, const six_value *head, size_t Py_UNUSED(count)) {
     sp_dispatcher *self = (sp_dispatcher *)user;
-    if (!self->first_unstarted) {
-        six_status status =
-            six_immediate_start(self->loop->core, start_all, user, sp_release, NULL);
-        if (status < 0) {
-            return status;
-        }
-        Py_INCREF(self);
+    six_status status = self->first_unstarted ? SIX_OK : start_soon(self);
+    if (status < 0) {
+        return status;
     }
     sp_request *request = sp_request_new(self, head);
     if (!request) {

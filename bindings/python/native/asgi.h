@@ -63,7 +63,7 @@ typedef struct {
     PyObject *report;
     /* The requests whose application has not returned. The list owns a reference to each. */
     sp_request *running;
-    /* Those that start in this turn's check phase. */
+    /* Those that wait to start, in a check phase. */
     sp_request *first_unstarted;
     sp_request *last_unstarted;
 } sp_dispatcher;

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import random
 import sys
+import time
 
 import pytest
 from http_client import connected, head, on_loop, post, until, until_still
@@ -275,6 +276,22 @@ async def test_starlette_learns_that_its_client_has_gone_and_still_does_its_back
         client.reset()
         await client.server.wait_idle()
     assert (events, caplog.records) == (["stream closed", "polling", "background"], [])
+
+
+@on_loop
+async def test_flood_of_slow_requests_does_not_hold_back_the_first_responses():
+    calls = []
+
+    async def app(scope, receive, send):
+        calls.append(time.sleep(0.002))
+        await sending(start(), body())(scope, receive, send)
+
+    async with serve(app, max_pipeline=500) as client:
+        await client.ask(head() * 500)
+        assert len(calls) < 250
+        client.server.close()
+        assert await client.server.wait_idle() == 0
+    assert len(calls) < 500
 
 
 @on_loop
