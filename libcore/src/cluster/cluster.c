@@ -34,7 +34,17 @@ static void set_stage(six_cluster *cluster, sx_stage stage, uint64_t duration) {
 /* Connections in a backlog look accepted to their clients, so those are served too. */
 static void close_ports(six_cluster *cluster) {
     set_stage(cluster, SX_STAGE_CLOSING, cluster->settings[SIX_CLUSTER_GRACE_NS]);
+    cluster->grace_end = cluster->stage_end.deadline;
     sx_dispatch(cluster);
+}
+
+/* Handing out the last connections counts against it, so that a stop has one deadline. */
+uint64_t sx_cluster_grace(const six_cluster *cluster) {
+    uint64_t now = six_now();
+    if (cluster->stage < SX_STAGE_CLOSING) {
+        return cluster->settings[SIX_CLUSTER_GRACE_NS];
+    }
+    return cluster->grace_end > now ? cluster->grace_end - now : 0;
 }
 
 static void dismiss_workers(six_cluster *cluster) {

@@ -18,8 +18,7 @@ static uint64_t ready_when(const six_worker *worker) {
 void sx_worker_tell_to_leave(six_worker *worker) {
     const six_cluster *cluster = worker->cluster;
     bool hand_over = cluster->stage <= SX_STAGE_DELAYING && cluster->slot_count;
-    six_value fields[] = {sx_integer((int64_t)cluster->settings[SIX_CLUSTER_GRACE_NS]),
-                          sx_integer(hand_over)};
+    six_value fields[] = {sx_integer((int64_t)sx_cluster_grace(cluster)), sx_integer(hand_over)};
     if (worker->online) {
         sx_send_fields(&worker->wire, SX_FRAME_LEAVE, fields, SX_COUNT(fields), -1);
     }

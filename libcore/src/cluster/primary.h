@@ -80,6 +80,7 @@ struct six_cluster {
     /* The end of the present stage of a stop. */
     sx_timer stage_end;
     uint64_t stop_began;
+    uint64_t grace_end;
 
     /* Counts reloads. A worker of an earlier generation is due to be replaced by one. */
     uint64_t generation;
@@ -204,6 +205,8 @@ void sx_cluster_log(six_cluster *cluster, int level, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 /* Stops the cluster, which will emit `error`. Takes over the reference. */
 void sx_cluster_fail(six_cluster *cluster, six_error *error);
+/* Returns the time that the requests of a worker that is withdrawn now get. */
+uint64_t sx_cluster_grace(const six_cluster *cluster);
 /* Kills the workers of a cluster that is stopping. */
 void sx_cluster_hurry(six_cluster *cluster);
 

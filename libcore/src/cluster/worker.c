@@ -18,8 +18,8 @@ static void set_deadline(six_worker *worker, uint64_t delay) {
 }
 
 static uint64_t time_to_leave(const six_worker *worker) {
-    const uint64_t *settings = worker->cluster->settings;
-    return sx_after(settings[SIX_CLUSTER_GRACE_NS], settings[SIX_CLUSTER_EXIT_TIMEOUT_NS]);
+    const six_cluster *cluster = worker->cluster;
+    return sx_after(sx_cluster_grace(cluster), cluster->settings[SIX_CLUSTER_EXIT_TIMEOUT_NS]);
 }
 
 void sx_worker_announce(six_worker *worker) {
