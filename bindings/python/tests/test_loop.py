@@ -216,6 +216,8 @@ def test_loop_that_nobody_closed_is_collected_with_its_descriptors():
 
 
 def test_many_timers_and_callbacks_leave_nothing_behind(loop):
+    loop.set_debug(False)  # or its warnings pile up in the captured log
+
     async def churn():
         for _ in range(20):
             for n in range(1000):
