@@ -116,12 +116,13 @@ static PyObject *dispatcher_new(PyTypeObject *type, PyObject *args, PyObject *Py
     PyObject *loop;
     PyObject *server;
     PyObject *app;
+    PyObject *websocket_app;
     PyObject *scope;
     PyObject *root_path;
     PyObject *raw_root_path;
     PyObject *report;
     void *core;
-    if (!PyArg_ParseTuple(args, "O!OOO!SSO", &sp_loop_type, &loop, &server, &app, &PyDict_Type,
+    if (!PyArg_ParseTuple(args, "O!OOOO!SSO", &sp_loop_type, &loop, &server, &app, &websocket_app, &PyDict_Type,
                           &scope, &root_path, &raw_root_path, &report) ||
         sp_object_pointer(server, &core) < 0) {
         return NULL;
@@ -134,6 +135,7 @@ static PyObject *dispatcher_new(PyTypeObject *type, PyObject *args, PyObject *Py
     self->server = core;
     self->loop = (sp_loop *)Py_NewRef(loop);
     self->app = Py_NewRef(app);
+    self->websocket_app = Py_NewRef(websocket_app);
     self->scope = Py_NewRef(scope);
     self->root_path = Py_NewRef(root_path);
     self->raw_root_path = Py_NewRef(raw_root_path);
@@ -159,7 +161,7 @@ static PyObject *dispatcher_tasks(PyObject *self, PyObject *Py_UNUSED(ignored)) 
 
 static int dispatcher_traverse(PyObject *object, visitproc visit, void *arg) {
     const sp_dispatcher *self = (sp_dispatcher *)object;
-    PyObject *held[] = {(PyObject *)self->loop, self->app,   self->scope,   self->versions,
+    PyObject *held[] = {(PyObject *)self->loop, self->app, self->websocket_app,   self->scope,   self->versions,
                         self->extensions,       self->state, self->context, self->report};
     for (size_t i = 0; i < SP_COUNT(held); i++) {
         Py_VISIT(held[i]);
@@ -171,7 +173,7 @@ static void dispatcher_dealloc(PyObject *object) {
     sp_dispatcher *self = (sp_dispatcher *)object;
     PyObject_GC_UnTrack(self);
     six_object_release(self->server);
-    PyObject *held[] = {(PyObject *)self->loop, self->app,          self->scope,   self->versions,
+    PyObject *held[] = {(PyObject *)self->loop, self->app, self->websocket_app,          self->scope,   self->versions,
                         self->extensions,       self->state,        self->context, self->report,
                         self->root_path,        self->raw_root_path};
     for (size_t i = 0; i < SP_COUNT(held); i++) {

@@ -51,6 +51,8 @@ typedef struct {
     sp_loop *loop;
     six_server *server;
     PyObject *app;
+    /* What runs in its place for a WebSocket handshake. */
+    PyObject *websocket_app;
     /* What each scope is a copy of, and the dicts in it of which each gets a copy too. */
     PyObject *scope;
     PyObject *versions;
@@ -180,5 +182,7 @@ void sp_request_watch(sp_request *request);
 sp_outcome sp_asgi_send(sp_request *request, PyObject *message);
 /* Sends a head that is held. */
 int sp_response_begin(sp_request *request);
+/* Notes that the exchange has been finished some other way. */
+void sp_response_let_go(sp_request *request);
 /* Answers 500, or cuts the response, unless the exchange is finished. */
 void sp_response_abort(sp_request *request);

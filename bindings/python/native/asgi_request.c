@@ -80,12 +80,14 @@ static void name_work(const sp_request *self) {
 }
 
 static PyObject *call_application(sp_request *self) {
+    bool is_handshake = self->head[SIX_REQUEST_UPGRADE].bits == SIX_UPGRADE_WEBSOCKET;
+ PyObject *app = is_handshake ? self->dispatcher->websocket_app : self->dispatcher->app;
     /* The free place in front lets a bound method put its object there. */
     PyObject *args[4] = {NULL, sp_asgi_scope(self)};
     name_work(self);
     args[2] = args[1] ? PyCFunction_New(&sp_receive_definition, (PyObject *)self) : NULL;
     args[3] = args[2] ? PyCFunction_New(&sp_send_definition, (PyObject *)self) : NULL;
-    PyObject *result = args[3] ? PyObject_Vectorcall(self->dispatcher->app, args + 1,
+    PyObject *result = args[3] ? PyObject_Vectorcall(app, args + 1,
                                                      3 | PY_VECTORCALL_ARGUMENTS_OFFSET, NULL)
                                : NULL;
     for (size_t i = 1; i < SP_COUNT(args); i++) {
@@ -186,6 +188,16 @@ static PyObject *request_close(PyObject *object, PyObject *Py_UNUSED(ignored)) {
     Py_RETURN_NONE;
 }
 
+/* These two are for Python code that finishes the exchange itself. */
+static PyObject *request_exchange(PyObject *self, PyObject *Py_UNUSED(ignored)) {
+    return PyLong_FromUnsignedLongLong(((sp_request *)self)->id);
+}
+
+static PyObject *request_let_go(PyObject *self, PyObject *Py_UNUSED(ignored)) {
+    sp_response_let_go((sp_request *)self);
+    Py_RETURN_NONE;
+}
+
 /* cr_frame and the like are those of the application's coroutine. */
 static PyObject *request_getattr(PyObject *object, PyObject *name) {
     const sp_request *self = (sp_request *)object;
@@ -223,5 +235,7 @@ PyTypeObject sp_request_type = {
     .tp_methods = (PyMethodDef[]){{"send", sp_coroutine_send, METH_O, NULL},
                                   {"throw", SP_METHOD(request_throw), METH_FASTCALL, NULL},
                                   {"close", request_close, METH_NOARGS, NULL},
+{"exchange", request_exchange, METH_NOARGS, NULL},
+{"let_go", request_let_go, METH_NOARGS, NULL},
                                   {0}},
 };

@@ -72,6 +72,8 @@ static void finish(sp_request *request, sp_response_state state) {
     sp_request_wake(request);
 }
 
+void sp_response_let_go(sp_request *request) { finish(request, SP_RESPONSE_COMPLETE); }
+
 void sp_response_abort(sp_request *request) {
     if (!sp_request_is_finished(request)) {
         six_http_abort(request->dispatcher->server, request->id);

@@ -10,6 +10,7 @@ class Dispatcher:
         loop: LoopBase,
         server: Object,
         app: Callable[..., object],
+        websocket_app: Callable[..., object],
         scope: dict[str, Any],
         root_path: bytes,
         raw_root_path: bytes,

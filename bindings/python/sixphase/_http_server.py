@@ -28,6 +28,10 @@ class Settings(TypedDict, total=False):
     head_timeout: float
     stall_timeout: float
     idle_timeout: float
+    max_message_bytes: int
+    ping_interval: float
+    ping_timeout: float
+    deflate: bool
 
 
 _NUMBERS = {
@@ -38,11 +42,15 @@ _NUMBERS = {
     "max_body_bytes": raw.SIX_HTTP_MAX_BODY_BYTES,
     "max_collected_bytes": raw.SIX_HTTP_MAX_COLLECTED_BYTES,
     "min_body_rate": raw.SIX_HTTP_MIN_BODY_RATE,
+    "max_message_bytes": raw.SIX_WEBSOCKET_MAX_MESSAGE_BYTES,
+    "deflate": raw.SIX_WEBSOCKET_DEFLATE,
 }
 _DURATIONS = {
     "head_timeout": raw.SIX_HTTP_HEAD_TIMEOUT_NS,
     "stall_timeout": raw.SIX_HTTP_STALL_TIMEOUT_NS,
     "idle_timeout": raw.SIX_HTTP_IDLE_TIMEOUT_NS,
+    "ping_interval": raw.SIX_WEBSOCKET_PING_INTERVAL_NS,
+    "ping_timeout": raw.SIX_WEBSOCKET_PING_TIMEOUT_NS,
 }
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import ipaddress
 import logging
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, quote_from_bytes
 
+from sixphase import _asgi_websocket
 from sixphase._asgi import Dispatcher
 from sixphase._http_server import HttpServer, Settings
 from sixphase._lifespan import Lifespan, LifespanError
@@ -49,7 +51,7 @@ class Server(HttpServer):
     """An HTTP server that runs `app` for each request, in a task of its own.
 
     Each request gets a copy of `state`, and of the context variables as they are now. Failures go
-    to the logger "sixphase.asgi".
+    to the logger "sixphase.asgi". Without `websockets`, a handshake is a request like any other.
     """
 
     def __init__(
@@ -58,6 +60,7 @@ class Server(HttpServer):
         *,
         root_path: str = "",
         state: dict[str, Any] | None = None,
+        websockets: bool = True,
         **settings: Unpack[Settings],
     ) -> None:
         if not callable(app):
@@ -85,7 +88,8 @@ class Server(HttpServer):
         self._addresses = 0
         self._cancelled: set[asyncio.Task[None]] = set()
         roots = root_path.encode(), quote(root_path, _PATH_CHARACTERS).encode()
-        self._dispatcher = Dispatcher(self._loop, self, app, self._scope, *roots, self._report)
+        apps = app, functools.partial(_asgi_websocket.serve, self, app) if websockets else app
+        self._dispatcher = Dispatcher(self._loop, self, *apps, self._scope, *roots, self._report)
         self._add("listening", self._note_address, 0)
         self._add("requestError", lambda error: self._report(error, None, None, False), 0)
 

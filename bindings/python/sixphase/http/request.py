@@ -13,6 +13,7 @@ from urllib.parse import parse_qs
 from sixphase import _raw as raw
 from sixphase.errors import Error, from_status
 from sixphase.events import EventEmitter
+from sixphase.http.websocket import split_subprotocols
 from sixphase.stream import Address
 
 if TYPE_CHECKING:
@@ -112,6 +113,16 @@ class Request(EventEmitter):
     def headers(self) -> dict[str, str]:
         """The fields by lower-case name. Repeats are joined with ", ", and cookies with "; "."""
         return _join(self.raw_headers)
+
+    @property
+    def is_websocket(self) -> bool:
+        """Whether it asks for a WebSocket, which `Response.accept_websocket` grants."""
+        return bool(self._head[raw.SIX_REQUEST_UPGRADE] == raw.SIX_UPGRADE_WEBSOCKET)
+
+    @property
+    def subprotocols(self) -> list[str]:
+        """The WebSocket subprotocols that the client offers."""
+        return split_subprotocols(self.headers.get("sec-websocket-protocol", ""))
 
     @property
     def content_length(self) -> int | None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from sixphase import _raw as raw
 from sixphase.errors import Error, from_status
 from sixphase.events import EventEmitter
+from sixphase.http.websocket import WebSocket, WebSocketClosed
 from sixphase.stream import Stream
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ class Response(EventEmitter):
         self._watched = False
         self._drained: asyncio.Event | None = None
         self._burst = 0
+        self._websocket: WebSocket | None = None
 
     def __del__(self) -> None:
         """Nobody can answer any more, so the client must not be left waiting."""
@@ -189,6 +191,35 @@ class Response(EventEmitter):
         self._close()
         return stream
 
+    def accept_websocket(self, subprotocol: str | None = None) -> WebSocket:
+        """Answers a WebSocket handshake, with the fields that have been set.
+
+        If it is not a valid one the server answers 400 or 426, and this raises.
+        """
+        if subprotocol is not None:
+            self.set_header("sec-websocket-protocol", subprotocol)
+        self._websocket = WebSocket(self._leave_http(raw.six_websocket_accept, self._headers))
+        return self._websocket
+
+    def take_over(self) -> tuple[Stream, bytes]:
+        """Takes the connection away from HTTP/1.1, with what was read after the request."""
+        handle, unread = self._leave_http(raw.six_http_take_over)
+        return Stream(handle), unread
+
+    def _leave_http(self, function: Callable[..., Any], *args: object) -> Any:
+        self._check_head()
+        if self._lost is not None:
+            raise self._lost
+        try:
+            result = function(self._server, self._exchange, *args)
+        except Error as error:
+            if error.status in (raw.SIX_EPROTO, *_GONE):
+                self._lose(error)
+            raise
+        self.headers_sent = True
+        self._close()
+        return result
+
     def _check_head(self) -> None:
         if self.headers_sent:
             raise RuntimeError("the response's head has already been sent")
@@ -259,5 +290,7 @@ class Response(EventEmitter):
             self.write_head(400, {"content-type": "text/plain; charset=utf-8"}).end(str(error))
             return
         self.abort()
-        if error is not self._lost:
+        if self._websocket is not None:
+            self._websocket.end(1011)
+        if error is not self._lost and not isinstance(error, WebSocketClosed):
             self._server._report(error)
