@@ -25,7 +25,12 @@ SERVERS = {
     "c": [BUILT / "server-c"],
     "go-handler": [BUILT / "server-go", "handler"],
     "go-native": [BUILT / "server-go", "native"],
+    "python": [sys.executable, PROGRAMS / "server.py"],
+    "python-asgi": [sys.executable, PROGRAMS / "asgi_server.py"],
 }
+
+# Those that have the route /ws.
+WEBSOCKET_SERVERS = {name: SERVERS[name] for name in ("c", "python", "python-asgi")}
 
 
 def chosen(programs):

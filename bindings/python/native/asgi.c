@@ -122,8 +122,8 @@ static PyObject *dispatcher_new(PyTypeObject *type, PyObject *args, PyObject *Py
     PyObject *raw_root_path;
     PyObject *report;
     void *core;
-    if (!PyArg_ParseTuple(args, "O!OOOO!SSO", &sp_loop_type, &loop, &server, &app, &websocket_app, &PyDict_Type,
-                          &scope, &root_path, &raw_root_path, &report) ||
+    if (!PyArg_ParseTuple(args, "O!OOOO!SSO", &sp_loop_type, &loop, &server, &app, &websocket_app,
+                          &PyDict_Type, &scope, &root_path, &raw_root_path, &report) ||
         sp_object_pointer(server, &core) < 0) {
         return NULL;
     }
@@ -161,8 +161,9 @@ static PyObject *dispatcher_tasks(PyObject *self, PyObject *Py_UNUSED(ignored)) 
 
 static int dispatcher_traverse(PyObject *object, visitproc visit, void *arg) {
     const sp_dispatcher *self = (sp_dispatcher *)object;
-    PyObject *held[] = {(PyObject *)self->loop, self->app, self->websocket_app,   self->scope,   self->versions,
-                        self->extensions,       self->state, self->context, self->report};
+    PyObject *held[] = {
+        (PyObject *)self->loop, self->app,   self->websocket_app, self->scope, self->versions,
+        self->extensions,       self->state, self->context,       self->report};
     for (size_t i = 0; i < SP_COUNT(held); i++) {
         Py_VISIT(held[i]);
     }
@@ -173,9 +174,10 @@ static void dispatcher_dealloc(PyObject *object) {
     sp_dispatcher *self = (sp_dispatcher *)object;
     PyObject_GC_UnTrack(self);
     six_object_release(self->server);
-    PyObject *held[] = {(PyObject *)self->loop, self->app, self->websocket_app,          self->scope,   self->versions,
-                        self->extensions,       self->state,        self->context, self->report,
-                        self->root_path,        self->raw_root_path};
+    PyObject *held[] = {
+        (PyObject *)self->loop, self->app,        self->websocket_app, self->scope,
+        self->versions,         self->extensions, self->state,         self->context,
+        self->report,           self->root_path,  self->raw_root_path};
     for (size_t i = 0; i < SP_COUNT(held); i++) {
         Py_XDECREF(held[i]);
     }

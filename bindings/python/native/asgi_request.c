@@ -81,15 +81,15 @@ static void name_work(const sp_request *self) {
 
 static PyObject *call_application(sp_request *self) {
     bool is_handshake = self->head[SIX_REQUEST_UPGRADE].bits == SIX_UPGRADE_WEBSOCKET;
- PyObject *app = is_handshake ? self->dispatcher->websocket_app : self->dispatcher->app;
+    PyObject *app = is_handshake ? self->dispatcher->websocket_app : self->dispatcher->app;
     /* The free place in front lets a bound method put its object there. */
     PyObject *args[4] = {NULL, sp_asgi_scope(self)};
     name_work(self);
     args[2] = args[1] ? PyCFunction_New(&sp_receive_definition, (PyObject *)self) : NULL;
     args[3] = args[2] ? PyCFunction_New(&sp_send_definition, (PyObject *)self) : NULL;
-    PyObject *result = args[3] ? PyObject_Vectorcall(app, args + 1,
-                                                     3 | PY_VECTORCALL_ARGUMENTS_OFFSET, NULL)
-                               : NULL;
+    PyObject *result =
+        args[3] ? PyObject_Vectorcall(app, args + 1, 3 | PY_VECTORCALL_ARGUMENTS_OFFSET, NULL)
+                : NULL;
     for (size_t i = 1; i < SP_COUNT(args); i++) {
         Py_XDECREF(args[i]);
     }
@@ -235,7 +235,7 @@ PyTypeObject sp_request_type = {
     .tp_methods = (PyMethodDef[]){{"send", sp_coroutine_send, METH_O, NULL},
                                   {"throw", SP_METHOD(request_throw), METH_FASTCALL, NULL},
                                   {"close", request_close, METH_NOARGS, NULL},
-{"exchange", request_exchange, METH_NOARGS, NULL},
-{"let_go", request_let_go, METH_NOARGS, NULL},
+                                  {"exchange", request_exchange, METH_NOARGS, NULL},
+                                  {"let_go", request_let_go, METH_NOARGS, NULL},
                                   {0}},
 };

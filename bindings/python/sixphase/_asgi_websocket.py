@@ -87,7 +87,9 @@ class _Call:
             headers.append((b"sec-websocket-protocol", subprotocol))
         request = self._send.__self__
         try:
-            self.socket = WebSocket(raw.six_websocket_accept(self._server, request.exchange(), headers))
+            self.socket = WebSocket(
+                raw.six_websocket_accept(self._server, request.exchange(), headers)
+            )
         except Error as error:
             if error.status not in (raw.SIX_EPROTO, raw.SIX_ECONNRESET, raw.SIX_ECLOSED):
                 raise
@@ -98,7 +100,11 @@ class _Call:
 
 
 async def serve(
-    server: _native.Object, app: Callable[..., Awaitable[object]], scope: Message, receive: Any, send: Any
+    server: _native.Object,
+    app: Callable[..., Awaitable[object]],
+    scope: Message,
+    receive: Any,
+    send: Any,
 ) -> None:
     """Runs `app` for a handshake, given what an HTTP request's application would get."""
     del scope["method"]

@@ -77,6 +77,37 @@ static six_status endless(uintptr_t exchange, const six_value *args, size_t coun
     return six_http_abort(server, exchange);
 }
 
+static six_status on_message(uintptr_t user, const six_value *args, size_t count) {
+    six_websocket *websocket = (six_websocket *)user;
+    if (args->kind == SIX_TEXT && equals(args, "close")) {
+        return six_websocket_end(websocket, 4000, "asked");
+    }
+    bool full = six_websocket_send(websocket, args->kind, args->data, args->bits) == SIX_FULL;
+    return full ? six_websocket_set_paused(websocket, true) : SIX_OK;
+}
+
+static six_status on_room(uintptr_t websocket, const six_value *args, size_t count) {
+    return six_websocket_set_paused((six_websocket *)websocket, false);
+}
+
+static six_status echo_messages(six_exchange exchange, const six_value *headers) {
+    const six_header chat = HEADER("sec-websocket-protocol", "chat");
+    const six_value *fields = headers->data;
+    bool offered = false;
+    for (size_t i = 0; i < headers->bits; i += 2) {
+        offered |= equals(&fields[i], chat.name.data) &&
+                   memmem(fields[i + 1].data, fields[i + 1].bits, "chat", 4);
+    }
+    six_websocket *websocket;
+    six_status status = six_websocket_accept(server, exchange, &chat, offered, &websocket);
+    if (status == SIX_OK) {
+        six_on(websocket, "message", on_message, (uintptr_t)websocket);
+        six_on(websocket, "drain", on_room, (uintptr_t)websocket);
+        six_object_release(websocket);
+    }
+    return status;
+}
+
 static void stream_text(six_exchange exchange, const six_header *header, const char *text) {
     six_http_begin(server, exchange, 200, header, header != NULL);
     six_http_write(server, exchange, text, strlen(text));
@@ -97,6 +128,9 @@ static six_status on_request(uintptr_t user, const six_value *request, size_t co
     }
     if (equals(path, "/pipe")) {
         return pipe_back(exchange);
+    }
+    if (equals(path, "/ws")) {
+        return echo_messages(exchange, &request[SIX_REQUEST_HEADERS]);
     }
     if (equals(path, "/slow")) {
         return six_timer_start(loop, 50000000, slow, exchange, NULL, NULL);

@@ -39,6 +39,11 @@ class Options(argparse.Namespace):
     backlog: int | None
     idle_timeout: float
     grace: float
+    ws: str
+    ws_max_size: int
+    ws_ping_interval: float
+    ws_ping_timeout: float
+    ws_per_message_deflate: bool
     log_level: str
     access_log: bool
     watchdog: float
@@ -93,6 +98,13 @@ def _size(text: str) -> int:
     return int(match[1]) << 10 * " KMG".index((match[2] or " ").upper())
 
 
+def _truth(text: str) -> bool:
+    for truth, words in ((True, "true yes on 1"), (False, "false no off 0")):
+        if text.lower() in words.split():
+            return truth
+    raise _refuse(text, "true or false")
+
+
 def _host_and_port(text: str) -> tuple[str, int]:
     host, _, port = text.rpartition(":")
     return host.strip("[]") or "127.0.0.1", _port(port)
@@ -141,6 +153,24 @@ def _add_network(parser: argparse.ArgumentParser) -> None:
     ):
         text = f"{text} ({default})"
         add(flag, dest=name, metavar="SECONDS", type=_seconds, default=default, help=text)
+
+
+def _add_websocket(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("WebSocket").add_argument
+    add("--ws", metavar="none", default="auto", help="serve a handshake as plain HTTP")
+    size = _integer(1, 2**30)
+    add("--ws-max-size", metavar="BYTES", type=size, default=2**24, help="of a message (16777216)")
+    for name, text in (("interval", "ping a silent client"), ("timeout", "time for its answer")):
+        add(f"--ws-ping-{name}", metavar="SECONDS", type=_seconds, default=20, help=f"{text} (20)")
+    add(
+        "--ws-per-message-deflate",
+        metavar="BOOL",
+        type=_truth,
+        default=True,
+        help="accept compression (true)",
+    )
+    # uvicorn counts waiting messages. Here their size is what is bounded.
+    add("--ws-max-queue", help=argparse.SUPPRESS)
 
 
 def _add_logging(parser: argparse.ArgumentParser) -> None:
@@ -194,7 +224,14 @@ def parse(arguments: Sequence[str] | None) -> Options:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"sixphase {sixphase.__version__}")
-    for add in (_add_application, _add_network, _add_logging, _add_cluster, _add_development):
+    for add in (
+        _add_application,
+        _add_network,
+        _add_websocket,
+        _add_logging,
+        _add_cluster,
+        _add_development,
+    ):
         add(parser)
     given = list(sys.argv[1:] if arguments is None else arguments)
     options = parser.parse_args(given, Options(arguments=given))

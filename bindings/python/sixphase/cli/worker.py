@@ -105,7 +105,15 @@ class _Service:
         gc.collect()
         gc.freeze()
         server = asgi.Server(
-            app, root_path=options.root_path, state=state, idle_timeout=options.idle_timeout
+            app,
+            root_path=options.root_path,
+            state=state,
+            idle_timeout=options.idle_timeout,
+            websockets=options.ws != "none",
+            max_message_bytes=options.ws_max_size,
+            ping_interval=options.ws_ping_interval,
+            ping_timeout=options.ws_ping_timeout,
+            deflate=options.ws_per_message_deflate,
         )
         with server:
             self._server = server

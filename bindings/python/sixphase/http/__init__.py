@@ -6,4 +6,13 @@ from sixphase.http.response import Response
 from sixphase.http.server import Server, create_server
 from sixphase.http.websocket import WebSocket, WebSocketClosed
 
-__all__ = ["Connection", "Request", "Response", "Server", "Settings", "WebSocket", "WebSocketClosed", "create_server"]
+__all__ = [
+    "Connection",
+    "Request",
+    "Response",
+    "Server",
+    "Settings",
+    "WebSocket",
+    "WebSocketClosed",
+    "create_server",
+]

@@ -140,7 +140,9 @@ class WebSocket(Resource):
             if error.status == raw.SIX_ECLOSED:
                 raise WebSocketClosed(*self.ended or (1006, "")) from None
             raise
-        self._burst += _MESSAGE_COST + (len(message) if isinstance(message, str | bytes) else _LIMIT // 16)
+        self._burst += _MESSAGE_COST + (
+            len(message) if isinstance(message, str | bytes) else _LIMIT // 16
+        )
         if full and self._drained is None:
             self._drained = asyncio.Event()
         return not full
