@@ -21,6 +21,7 @@ endmacro()
 sixphase_need(libuv 1.44.2)
 sixphase_need(libnghttp2 1.52)
 sixphase_need(libcares 1.18.1)
+sixphase_need(libssl 3.0)
 sixphase_need(libcrypto 3.0)
 sixphase_need(zlib 1.2.13)
 

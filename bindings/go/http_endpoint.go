@@ -4,6 +4,7 @@ package sixphase
 
 import (
 	"context"
+	"crypto/tls"
 	"net/http"
 	"slices"
 	"sync"
@@ -58,6 +59,7 @@ type cSlice struct {
 
 type connection struct {
 	remote string
+	tls    *tls.ConnectionState
 	// Ends when the client has gone.
 	ctx context.Context
 }
@@ -152,6 +154,7 @@ func (e *endpoint) connected(id uint64) uint64 {
 	}
 	ctx, cancel := context.WithCancel(context.WithValue(e.base, http.LocalAddrContextKey, streamAddr(address(raw.LOCAL))))
 	conn := &connection{remote: joinAddress(address(raw.REMOTE)), ctx: ctx}
+	conn.tls = describeTLS(func(fact int32, out *pointer) int32 { return raw.HttpTlsInfo(e.object, id, fact, out) })
 	if conn.remote == "" {
 		conn.remote = "@"
 	}

@@ -61,6 +61,7 @@ func (x *exchange) fill(r *http.Request, u *url.URL) bool {
 
 	r.Method, r.RequestURI = next(&v[raw.REQUEST_METHOD]), next(&v[raw.REQUEST_TARGET])
 	r.Host, r.RemoteAddr = next(&v[raw.REQUEST_AUTHORITY]), x.conn.remote
+	r.TLS = x.conn.tls
 	r.Header = make(http.Header, count)
 	values := make([]string, count)
 	for i := 0; i < len(fields); i += 2 {

@@ -28,6 +28,8 @@ type Server struct {
 	Handler http.Handler
 	// Native, if set, answers in the place of Handler.
 	Native NativeHandler
+	// TLS, if set, makes it an HTTPS server. Keep it to call [TLS.Reload].
+	TLS *TLS
 
 	ReadHeaderTimeout time.Duration // For a request's head: 60 s. Past it, 408.
 	IdleTimeout       time.Duration // Between requests: 65 s.
@@ -114,6 +116,11 @@ func (s *Server) serve(viaPrimary bool, listen func(*endpoint) error) (err error
 		}
 		if e, err = s.newEndpoint(loop); err != nil {
 			return err
+		}
+		if s.TLS != nil {
+			if err := e.UseTLS(s.TLS); err != nil {
+				return err
+			}
 		}
 		if !s.track(e) {
 			return http.ErrServerClosed

@@ -19,6 +19,7 @@
 #include <sixphase/status.h>
 #include <sixphase/stream.h>
 #include <sixphase/timer.h>
+#include <sixphase/tls.h>
 #include <sixphase/udp.h>
 #include <sixphase/value.h>
 #include <sixphase/watcher.h>

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from _typeshed import FileDescriptorLike, StrOrBytesPath
     from typing_extensions import Self
 
+    from sixphase.tls import ServerContext
+
 __all__ = ["Server", "Stream", "connect", "connect_unix", "create_server"]
 
 
@@ -72,6 +74,11 @@ class Server(Resource, kind="server"):
         """Listens on a duplicate of a socket that is already bound."""
         fd = file if isinstance(file, int) else file.fileno()
         return self._listen_by(raw.six_server_listen_fd, backlog, fd)
+
+    def use_tls(self, context: ServerContext) -> Self:
+        """Speaks TLS on new connections. A handshake that fails emits "handshakeError"."""
+        raw.six_server_use_tls(self, context._handle)
+        return self
 
     def adopt(self, stream: Stream) -> None:
         """Serves a stream as if it had been accepted."""

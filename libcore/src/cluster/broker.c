@@ -83,8 +83,8 @@ static void serving(six_server *server) {
 
 static void room(six_server *server) { sx_tray_invite(&sx_member_of(server)->tray); }
 
-static void timed_out(six_server *server) {
-    six_value count = sx_integer((int64_t)server->connection_count);
+static void timed_out(six_server *server, size_t connections) {
+    six_value count = sx_integer((int64_t)connections);
     sx_send_fields(&sx_member_of(server)->wire, SX_FRAME_CUT, &count, 1, -1);
 }
 

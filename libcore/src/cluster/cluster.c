@@ -54,6 +54,7 @@ static void dismiss_workers(six_cluster *cluster) {
     SX_EACH (six_worker, worker, &cluster->workers, link) {
         if (worker->state == SIX_STATE_LEAVING) {
             sx_worker_tell_to_leave(worker);
+            sx_worker_hasten(worker);
         }
     }
     SX_EACH (sx_worker_slot, slot, &cluster->slots, link) {
@@ -186,6 +187,7 @@ static void tick(sx_timer *timer) {
         sx_worker_inspect(worker);
     }
     sx_ports_expire(cluster);
+    sx_tickets_rotate(&cluster->tickets);
     sx_system_tick(cluster);
 }
 
@@ -223,6 +225,8 @@ const sx_class sx_cluster_class = {
 
 six_status six_cluster_new(six_loop *loop, const six_command *command, six_cluster **out) {
     SX_ENTER(loop, &sx_loop_class);
+    sx_tickets tickets;
+    SX_TRY(sx_tickets_init(&tickets));
     six_command *copy;
     SX_TRY(out ? sx_command_copy(command, &copy) : SIX_EINVAL);
     six_cluster *cluster = sx_handle_new(loop, &sx_cluster_class, sizeof *cluster);
@@ -231,6 +235,8 @@ six_status six_cluster_new(six_loop *loop, const six_command *command, six_clust
         return SIX_ENOMEM;
     }
     cluster->command = copy;
+    cluster->tickets = tickets;
+    explicit_bzero(&tickets, sizeof tickets);
     sx_settings_init(cluster);
     sx_link_init(&cluster->slots);
     sx_link_init(&cluster->workers);

@@ -36,7 +36,9 @@ static six_status on_hello(six_worker *worker) {
                           sx_integer((int64_t)cluster->settings[SIX_CLUSTER_GRACE_NS]),
                           sx_integer((int64_t)cluster->settings[SIX_CLUSTER_EXIT_TIMEOUT_NS]),
                           sx_integer(worker->hang_timeout != 0),
-                          sx_integer(cluster->monitor != NULL)};
+                          sx_integer(cluster->monitor != NULL),
+                          sx_bytes_value(cluster->tickets.secret, SX_TICKET_SECRET_SIZE),
+                          sx_integer((int64_t)cluster->tickets.period)};
     sx_send_fields(&worker->wire, SX_FRAME_WELCOME, fields, SX_COUNT(fields), ends[1]);
     if (worker->state == SIX_STATE_LEAVING) {
         sx_worker_tell_to_leave(worker);
@@ -206,6 +208,11 @@ static six_status on_frame(sx_wire *wire, uint8_t type, const six_value *value, 
     case SX_FRAME_WITHDRAW:
         if ((fields = sx_fields(value, "i"))) {
             sx_worker_retire(worker, fields[0].bits != 0);
+        }
+        return fields ? SIX_OK : SIX_EPROTO;
+    case SX_FRAME_LINGER:
+        if ((fields = sx_fields(value, "i"))) {
+            sx_worker_linger(worker, fields[0].bits);
         }
         return fields ? SIX_OK : SIX_EPROTO;
     case SX_FRAME_CUT:

@@ -5,6 +5,8 @@
 
 /* The wait after the primary has had no room. */
 #define RETRY_DELAY (20 * SX_MILLISECOND)
+/* How long TLS connections linger on a server that has no idle timeout. */
+#define USUAL_LINGER (65 * SX_SECOND)
 
 static six_member *member_of(sx_tray *tray) { return SX_CONTAINER(tray, six_member, tray); }
 
@@ -82,7 +84,8 @@ static void failed(sx_tray *tray, six_status status) {
 static void lend(sx_connection *connection) {
     six_server *server = connection->server;
     six_member *member = sx_member_of(server);
-    if (!server->broker || !member->handing_over || !connection->origin) {
+    if (!server->broker || !member->handing_over || !connection->origin ||
+        sx_is_tls(connection->stream)) {
         return;
     }
     int fd = sx_io_detach(&((sx_socket_stream *)connection->stream)->io);
@@ -104,17 +107,36 @@ void sx_handover_init(six_member *member) {
     member->retry.fire = serve_refused;
 }
 
-void sx_handover_start(six_member *member) {
+/* A response may promise keep-alive until the grace ends, and the request that takes it up at the
+ * last moment needs a grace of its own. */
+static uint64_t linger(sx_http_server *server, uint64_t grace) {
+    uint64_t idle = sx_http_setting(server, SIX_HTTP_IDLE_TIMEOUT_NS);
+    server->server.lingering = true;
+    return server->server.overtime = sx_after(idle ? idle : USUAL_LINGER, grace);
+}
+
+void sx_handover_start(six_member *member, uint64_t grace) {
     member->handing_over = member->tray.io.fd >= 0;
+    six_value longest = sx_integer(0);
     for (sx_link *link = member->servers.next; link != &member->servers; link = link->next) {
-        if (sx_is(sx_enrolled(link), &sx_http_server_class)) {
-            ((sx_http_server *)sx_enrolled(link))->offer_idle = lend;
+        six_server *server = sx_enrolled(link);
+        if (sx_is(server, &sx_http_server_class)) {
+            sx_http_server *http = (sx_http_server *)server;
+            http->offer_idle = lend;
+            uint64_t overtime = server->tls && !server->stopping ? linger(http, grace) : 0;
+            longest.bits = overtime > longest.bits ? overtime : longest.bits;
         }
+    }
+    if (longest.bits) {
+        sx_send_fields(&member->wire, SX_FRAME_LINGER, &longest, 1, -1);
     }
 }
 
 void sx_handover_stop(six_member *member) {
     member->handing_over = false;
+    for (sx_link *link = member->servers.next; link != &member->servers; link = link->next) {
+        sx_server_end_lingering(sx_enrolled(link));
+    }
     sx_unlink(&member->offer.link);
     sx_list_splice(&member->refused, &member->parcels);
     serve_refused(&member->retry);

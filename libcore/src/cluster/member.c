@@ -27,7 +27,7 @@ static void leave(six_member *member, uint64_t grace, bool hand_over) {
     bool first = !member->leaving;
     member->leaving = true;
     if (hand_over && first) {
-        sx_handover_start(member);
+        sx_handover_start(member, grace);
     } else if (!hand_over) {
         sx_handover_stop(member);
     }
@@ -49,6 +49,11 @@ static six_status on_welcome(six_member *member, const six_value *value, int fd)
     member->grace = fields[1].bits;
     member->exit_timeout = fields[2].bits;
     member->timed = fields[4].bits != 0;
+    if (sx_fields(value, "*****bi") && fields[5].bits == SX_TICKET_SECRET_SIZE) {
+        memcpy(member->tickets.secret, fields[5].data, SX_TICKET_SECRET_SIZE);
+        member->tickets.period = fields[6].bits;
+        sx_loop_of(member)->parts[SX_PART_TICKETS] = &member->tickets;
+    }
     if (fields[3].bits) {
         sx_report_stack_on_abort();
     }
@@ -122,6 +127,7 @@ static void stop_member(sx_object *object) {
     sx_timer_stop(loop, &member->report_timer);
     sx_unlink(&member->review.link);
     loop->parts[SX_PART_CLUSTER] = NULL;
+    loop->parts[SX_PART_TICKETS] = NULL;
 }
 
 static void member_closed(sx_object *object) { sx_wire_free(&((six_member *)object)->wire); }

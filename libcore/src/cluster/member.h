@@ -21,6 +21,7 @@ struct six_member {
     uint64_t grace;
     uint64_t exit_timeout;
     bool timed;
+    sx_tickets tickets;
 
     sx_timer report_timer;
     /* The counts of servers that have closed. */
@@ -75,8 +76,9 @@ void sx_leases_close(six_member *member);
 
 /* handover.c */
 void sx_handover_init(six_member *member);
-/* Has servers hand their idle connections to the primary once they are stopping. */
-void sx_handover_start(six_member *member);
+/* Has servers hand their idle connections to the primary once they are stopping, and keep those
+ * with TLS until their keep-alive ends. */
+void sx_handover_start(six_member *member, uint64_t grace);
 /* Serves again what has not been offered. */
 void sx_handover_stop(six_member *member);
 

@@ -98,6 +98,8 @@ struct six_cluster {
 
     six_signal *signals[SX_SIGNAL_COUNT];
     six_server *monitor;
+    /* What its workers make the keys of TLS session tickets from. */
+    sx_tickets tickets;
     /* The counts of workers that have exited. */
     uint64_t retired[SX_REPORT_SIZE];
     uint64_t replaced[SX_CAUSE_COUNT];
@@ -236,6 +238,10 @@ void sx_worker_become_ready(six_worker *worker);
 void sx_worker_withdraw(six_worker *worker);
 void sx_worker_retire(six_worker *worker, bool replace);
 void sx_worker_kill(six_worker *worker);
+/* Gives a worker that is leaving more time, for TLS connections that it cannot pass on. */
+void sx_worker_linger(six_worker *worker, uint64_t overtime);
+/* Takes that time back, for a cluster that is stopping. */
+void sx_worker_hasten(six_worker *worker);
 /* Cuts off a worker whose channel has closed (SIX_OK) or carried nonsense. */
 void sx_worker_disconnect(six_worker *worker, six_status status);
 /* Checks a worker's limits, once a tick. */

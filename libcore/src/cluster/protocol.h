@@ -2,6 +2,7 @@
 #pragma once
 
 #include "http/server.h"
+#include "net/tls.h"
 #include "net/wire.h"
 
 enum {
@@ -15,6 +16,7 @@ enum {
     SX_FRAME_REPORT,
     SX_FRAME_WITHDRAW,
     SX_FRAME_CUT,
+    SX_FRAME_LINGER,
     SX_FRAME_LISTENING,
     /* From the primary. */
     SX_FRAME_WELCOME = 32,

@@ -97,6 +97,18 @@ void sx_worker_kill(six_worker *worker) {
     six_process_kill(worker->process, SIGKILL, true);
 }
 
+void sx_worker_linger(six_worker *worker, uint64_t overtime) {
+    if (worker->state == SIX_STATE_LEAVING && worker->cluster->stage != SX_STAGE_LEAVING) {
+        set_deadline(worker, sx_after(time_to_leave(worker), overtime));
+    }
+}
+
+void sx_worker_hasten(six_worker *worker) {
+    if (worker->deadline.deadline > sx_after(six_now(), time_to_leave(worker))) {
+        set_deadline(worker, time_to_leave(worker));
+    }
+}
+
 static void on_deadline(sx_timer *timer) {
     six_worker *worker = SX_CONTAINER(timer, six_worker, deadline);
     if (worker->state == SIX_STATE_LEAVING) {

@@ -1,6 +1,7 @@
 /* The life of an exchange, and the completions that wait on it. */
 #include "http/exchange.h"
 
+#include <sixphase/tls.h>
 #include <stdlib.h>
 
 enum { MAX_SPARE_EXCHANGES = 4096 };
@@ -196,6 +197,14 @@ six_status six_http_address(six_server *server, six_exchange id, int32_t side, c
         return SIX_ENOTCONN;
     }
     return six_stream_address(exchange->connection->base.stream, side, host, capacity, port);
+}
+
+six_status six_http_tls_info(six_server *server, six_exchange id, int32_t fact, six_buffer **out) {
+    SX_ENTER_EXCHANGE(server, id);
+    if (!exchange->connection || !sx_is_open(exchange->connection->base.stream)) {
+        return SIX_ENOTCONN;
+    }
+    return six_tls_info(exchange->connection->base.stream, fact, out);
 }
 
 six_status six_http_attach(six_server *server, six_exchange id, uintptr_t user,

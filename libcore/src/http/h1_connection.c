@@ -1,6 +1,7 @@
 /* The order of things on an HTTP/1.1 connection: when to parse, dispatch, send and close. */
 #include "http/h1.h"
 #include "http/h2.h"
+#include "net/tls.h"
 
 static sx_exchange *exchange_at(const sx_link *link) {
     return SX_CONTAINER(link, sx_exchange, link);
@@ -175,7 +176,12 @@ static void feed(sx_h1 *h1) {
     six_slice *input = &h1->unparsed;
     while (input->size && may_parse(h1) && may_call_users(h1)) {
         six_slice before = *input;
+        bool is_first = !h1->has_served;
         size_t used = sx_h1_parse(h1, before.data, before.size);
+        /* A client that chose HTTP/2 has sent something other than the preface. */
+        if (is_first && h1->has_served && sx_tls_chose(sx_h1_stream(h1), SX_SLICE("h2"))) {
+            sx_handle_close(&sx_h1_stream(h1)->handle);
+        }
         *input = (six_slice){before.data + used, before.size - used};
         h1->client_is_done &= !input->size;
         dispatch(h1);

@@ -4,17 +4,20 @@
  * would be too late. One that fires too early looks at the real deadline and is set again. */
 #include "http/h1.h"
 #include "http/patience.h"
+#include "net/tls.h"
 
-static sx_h1_wait wait_between_requests(const sx_h1 *h1) {
+static sx_h1_wait wait_between_requests(sx_h1 *h1) {
     const sx_http_server *server = sx_h1_server(h1);
-    if (server->server.stopping) {
+    if (server->server.lingering && sx_is_tls(sx_h1_stream(h1))) {
+        h1->http.base.lingers = true;
+    } else if (server->server.stopping) {
         return server->offer_idle && !h1->was_offered ? SX_WAIT_HANDOVER : SX_WAIT_LAST_CALL;
     }
     return h1->has_served ? SX_WAIT_IDLE : SX_WAIT_HEAD;
 }
 
 /* The client is only timed while the server is waiting for nothing else. */
-static sx_h1_wait what_is_awaited(const sx_h1 *h1) {
+static sx_h1_wait what_is_awaited(sx_h1 *h1) {
     if (h1->phase == SX_H1_BODY) {
         /* A client that expects "100 Continue" gets it only once earlier responses have gone. */
         bool held_up = h1->input.data || h1->incoming->expects_continue || h1->queue_size > 1;

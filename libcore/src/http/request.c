@@ -2,6 +2,7 @@
 #include "http/request.h"
 
 #include "http/target.h"
+#include "net/tls.h"
 
 #define IS_NAME(value, lower) \
     ((value)->bits == sizeof(lower) - 1 && memcmp((value)->data, lower, sizeof(lower) - 1) == 0)
@@ -66,7 +67,8 @@ uint16_t sx_request_describe(sx_exchange *exchange, six_value *request,
     request[SIX_REQUEST_VERSION] = sx_integer(line->version);
     request[SIX_REQUEST_HEADERS] = sx_list(fields, 2 * (size_t)exchange->head.count);
     request[SIX_REQUEST_BODY_LENGTH] = sx_integer(line->body_length);
-    request[SIX_REQUEST_SCHEME] = sx_text("http");
+    request[SIX_REQUEST_SCHEME] =
+        sx_is_tls(exchange->connection->base.stream) ? sx_text("https") : sx_text("http");
     request[SIX_REQUEST_AUTHORITY] = sx_bytes_value(target.authority.data, target.authority.size);
     request[SIX_REQUEST_UPGRADE] = sx_integer(SIX_UPGRADE_NONE);
     exchange->request = request;

@@ -75,12 +75,19 @@ static void wind_down(sx_connection *connection) {
     }
 }
 
+static six_slice alpn(const six_server *server) {
+    return sx_http_setting((const sx_http_server *)server, SIX_HTTP_MAX_STREAMS)
+               ? SX_SLICE("\2h2\10http/1.1\10http/1.0")
+               : SX_SLICE("\10http/1.1\10http/1.0");
+}
+
 /* Every connection begins as HTTP/1.1. */
 static const sx_protocol http_protocol = {.connection_size = sizeof(sx_h1),
                                           .serve = sx_h1_serve,
                                           .wind_down = wind_down,
                                           .closed = connection_closed,
-                                          .set = set};
+                                          .set = set,
+                                          .alpn = alpn};
 
 six_status six_http_server_new(six_loop *loop, six_server **out) {
     SX_ENTER(loop, &sx_loop_class);

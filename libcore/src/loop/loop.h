@@ -20,7 +20,14 @@ typedef struct sx_task {
 } sx_task;
 
 /* The higher layers that keep state per loop. */
-enum { SX_PART_POOL, SX_PART_RESOLVER, SX_PART_CLUSTER, SX_PART_HEALTH, SX_PART_COUNT };
+enum {
+    SX_PART_POOL,
+    SX_PART_RESOLVER,
+    SX_PART_CLUSTER,
+    SX_PART_HEALTH,
+    SX_PART_TICKETS,
+    SX_PART_COUNT
+};
 
 struct six_loop {
     sx_object object;

@@ -41,7 +41,7 @@ typedef struct sx_broker {
     /* It may have room for connections again. */
     void (*room)(six_server *server);
     /* Its stop has run out of time, with connections still open. */
-    void (*timed_out)(six_server *server);
+    void (*timed_out)(six_server *server, size_t connections);
     /* It is closing, and has no listeners left. */
     void (*closed)(six_server *server);
 } sx_broker;

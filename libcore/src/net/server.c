@@ -3,6 +3,7 @@
 
 #include "net/listener.h"
 #include "net/socket.h"
+#include "net/tls.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -38,6 +39,7 @@ static void announce_arrivals(sx_task *task) {
         sx_list_append(&server->connections, link);
         six_stream *stream = SX_CONTAINER(link, sx_connection, link)->stream;
         six_value argument = sx_object_value(stream);
+        stream->handle.error_is_reported &= !sx_is_open(stream);
         if (sx_is_open(stream) &&
             !sx_handle_emit(&server->handle, SX_SERVER_CONNECTION, &argument, 1)) {
             sx_handle_close(&stream->handle);
@@ -48,11 +50,39 @@ static void announce_arrivals(sx_task *task) {
     }
 }
 
+static void announce(sx_connection *connection) {
+    six_server *server = connection->server;
+    sx_unlink(&connection->link);
+    sx_list_append(&server->arrivals, &connection->link);
+    sx_task_queue(&sx_loop_of(server)->ready, &server->announce);
+}
+
+static void handshake_ended(six_stream *stream, const six_error *error) {
+    sx_connection *connection = SX_CONTAINER(stream->owner, sx_connection, owner);
+    if (error) {
+        six_value argument = sx_error_value(error);
+        sx_handle_emit(&connection->server->handle, SX_SERVER_HANDSHAKE_ERROR, &argument, 1);
+    } else if (!connection->server->protocol) {
+        announce(connection);
+    }
+}
+
+static six_stream *secure(six_server *server, six_stream *plain) {
+    six_slice protocols = server->protocol ? server->protocol->alpn(server) : SX_SLICE("");
+    six_stream *stream = sx_tls_accept(server->tls, plain, protocols, handshake_ended);
+    if (stream) {
+        /* Nobody can listen to it until it is announced. */
+        stream->handle.error_is_reported = true;
+    }
+    return stream;
+}
+
 static six_status serve(six_server *server, six_stream *stream, uint32_t origin) {
     const sx_protocol *protocol = server->protocol;
     sx_connection *connection =
         calloc(1, protocol ? protocol->connection_size : sizeof *connection);
-    if (!connection) {
+    if (!connection || (server->tls && !(stream = secure(server, stream)))) {
+        free(connection);
         return SIX_ENOMEM;
     }
     connection->owner.closed = connection_closed;
@@ -68,15 +98,14 @@ static six_status serve(six_server *server, six_stream *stream, uint32_t origin)
     if (++server->connection_count >= server->max_connections) {
         sx_listeners_update(server);
     }
+    sx_list_append(&server->connections, &connection->link);
     if (protocol) {
-        sx_list_append(&server->connections, &connection->link);
         protocol->serve(connection);
         if (server->stopping) {
             protocol->wind_down(connection);
         }
-    } else {
-        sx_list_append(&server->arrivals, &connection->link);
-        sx_task_queue(&sx_loop_of(server)->ready, &server->announce);
+    } else if (!server->tls) {
+        announce(connection);
     }
     return SIX_OK;
 }
@@ -121,18 +150,52 @@ void sx_server_stop_now(sx_object *object) {
     if (server->broker) {
         server->broker->closed(server);
     }
+    six_object_release(server->tls);
+    server->tls = NULL;
+}
+
+static bool is_spared(const sx_connection *connection) {
+    return connection->lingers && connection->server->overtime;
 }
 
 static void on_stop_deadline(sx_timer *timer) {
     six_server *server = SX_CONTAINER(timer, six_server, stop_deadline);
-    six_value count = sx_integer((int64_t)server->connection_count);
-    if (server->connection_count) {
-        if (server->broker) {
-            server->broker->timed_out(server);
-        }
-        sx_handle_emit(&server->handle, SX_SERVER_TIMEOUT, &count, 1);
+    size_t count = server->connection_count;
+    sx_link *all = &server->connections;
+    for (sx_link *link = all->next; link != all; link = link->next) {
+        count -= is_spared(SX_CONTAINER(link, sx_connection, link));
     }
-    sx_handle_close(&server->handle);
+    if (count) {
+        if (server->broker) {
+            server->broker->timed_out(server, count);
+        }
+        six_value argument = sx_integer((int64_t)count);
+        sx_handle_emit(&server->handle, SX_SERVER_TIMEOUT, &argument, 1);
+    }
+    if (!server->overtime || !sx_is_open(server)) {
+        sx_handle_close(&server->handle);
+        return;
+    }
+    for (sx_link *link = all->next; link != all; link = link->next) {
+        const sx_connection *connection = SX_CONTAINER(link, sx_connection, link);
+        if (!is_spared(connection)) {
+            sx_handle_close(&connection->stream->handle);
+        }
+    }
+    sx_timer_set(sx_loop_of(server), timer, sx_after(six_now(), server->overtime));
+    server->overtime = 0;
+}
+
+void sx_server_end_lingering(six_server *server) {
+    server->lingering = false;
+    server->overtime = 0;
+    for (sx_link *link = server->connections.next; link != &server->connections;
+         link = link->next) {
+        sx_connection *connection = SX_CONTAINER(link, sx_connection, link);
+        if (connection->lingers) {
+            server->protocol->wind_down(connection);
+        }
+    }
 }
 
 static void begin_stop(sx_task *task) {
@@ -225,4 +288,18 @@ six_status six_server_set(six_server *server, int32_t setting, uint64_t value) {
 int64_t six_server_connections(six_server *server) {
     SX_ENTER_EVEN_CLOSED(server, &sx_server_class);
     return (int64_t)server->connection_count;
+}
+
+static six_status use_tls(six_server *server, six_tls *tls) {
+    SX_ENTER(server, &sx_server_class);
+    six_object_retain(tls);
+    six_object_release(server->tls);
+    server->tls = tls;
+    return SIX_OK;
+}
+
+six_status six_server_use_tls(six_server *server, six_tls *tls, six_error **error) {
+    six_error *failure = sx_tls_unfit_to_serve(tls);
+    six_status status = failure ? SIX_OK : use_tls(server, tls);
+    return sx_tls_report(status < 0 ? six_error_new(status, "serve", "TLS", NULL) : failure, error);
 }

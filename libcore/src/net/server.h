@@ -12,11 +12,12 @@ enum {
     SX_SERVER_CONNECTION,
     SX_SERVER_STOPPING,
     SX_SERVER_TIMEOUT,
+    SX_SERVER_HANDSHAKE_ERROR,
     /* A protocol's class repeats SX_SERVER_EVENTS, and numbers its own from here. */
     SX_SERVER_NEXT_EVENT
 };
 
-#define SX_SERVER_EVENTS "listening", "connection", "stopping", "timeout"
+#define SX_SERVER_EVENTS "listening", "connection", "stopping", "timeout", "handshakeError"
 
 /* A server's record of a connection: the first member of a protocol's own. The server frees it
  * after the stream's consumer has heard of the close. */
@@ -27,6 +28,8 @@ typedef struct {
     six_stream *stream;
     /* The primary's number for the address that it came in on, or 0. */
     uint32_t origin;
+    /* It was idle while its server was lingering, so the stop's first deadline spares it. */
+    bool lingers;
 } sx_connection;
 
 typedef struct {
@@ -39,6 +42,8 @@ typedef struct {
     /* The stream has closed, and its consumer knows. */
     void (*closed)(sx_connection *connection);
     six_status (*set)(six_server *server, int32_t setting, uint64_t value);
+    /* Returns the names to offer by ALPN, static and in its wire format. */
+    six_slice (*alpn)(const six_server *server);
 } sx_protocol;
 
 struct six_server {
@@ -62,6 +67,12 @@ struct six_server {
     sx_link enrolment;
     /* Connections on their way to another worker, which a stop waits for. */
     size_t lent;
+    /* Null without TLS. */
+    struct six_tls *tls;
+    /* A connection with TLS cannot be passed on, so at a reload an idle one stays until its
+     * keep-alive ends. For those, the stop has a second deadline, `overtime` after the first. */
+    bool lingering;
+    uint64_t overtime;
     sx_task begin_stop;
     sx_timer stop_deadline;
 };
@@ -76,6 +87,8 @@ void sx_server_stop_now(sx_object *object);
 /* Serves an accepted, non-blocking socket, which it takes over even if it fails. */
 six_status sx_server_take_from(six_server *server, int fd, uint32_t origin);
 void sx_server_close_if_drained(six_server *server);
+/* Makes the rest of a stop an ordinary one. */
+void sx_server_end_lingering(six_server *server);
 
 static inline bool sx_server_has_room(const six_server *server) {
     return server->connection_count < server->max_connections;

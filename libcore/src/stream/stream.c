@@ -100,6 +100,12 @@ void sx_stream_write(six_stream *stream, const void *data, size_t size) {
     sx_stream_wrote(stream);
 }
 
+void sx_stream_flush(six_stream *stream) {
+    if (!stream->blocked && sx_stream_queued(stream) && sx_is_open(stream)) {
+        send_now(stream, (six_slice){NULL, 0});
+    }
+}
+
 void sx_stream_end(six_stream *stream) {
     if (stream->write_state == SX_WRITE_OPEN) {
         stream->write_state = SX_WRITE_ENDING;
@@ -221,9 +227,7 @@ six_status six_stream_write(six_stream *stream, const void *data, size_t size) {
 
 six_status six_stream_flush(six_stream *stream) {
     ENTER_STREAM(stream);
-    if (!stream->blocked && sx_stream_queued(stream)) {
-        send_now(stream, (six_slice){NULL, 0});
-    }
+    sx_stream_flush(stream);
     return SIX_OK;
 }
 

@@ -102,6 +102,8 @@ static inline bool sx_stream_reading(const six_stream *stream) {
 void sx_stream_consume(six_stream *stream, const sx_consumer *consumer, void *context);
 void sx_stream_set_reading(six_stream *stream, bool reading);
 void sx_stream_write(six_stream *stream, const void *data, size_t size);
+/* Sends what it can of the queue at once. */
+void sx_stream_flush(six_stream *stream);
 void sx_stream_end(six_stream *stream);
 /* Closes it so that the peer sees a failure, and not an end: TCP sends a reset. */
 void sx_stream_reset(six_stream *stream);

@@ -3935,6 +3935,187 @@ int _wrap_TimerHasRef_raw_edaeb35ea84ffa3d(char *_swig_go_0, long long _swig_go_
 }
 
 
+int _wrap_TlsNew_raw_edaeb35ea84ffa3d(int _swig_go_0, char *_swig_go_1) {
+  int32_t arg1 ;
+  six_tls **arg2 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (int32_t)_swig_go_0; 
+  arg2 = (six_tls **)_swig_go_1;
+  
+  result = six_tls_new(arg1,arg2);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_TlsSet_raw_edaeb35ea84ffa3d(char *_swig_go_0, int _swig_go_1, long long _swig_go_2) {
+  six_tls *arg1 = 0 ;
+  int32_t arg2 ;
+  uint64_t arg3 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_tls *)_swig_go_0;
+  arg2 = (int32_t)_swig_go_1; 
+  arg3 = (uint64_t)_swig_go_2; 
+  
+  result = six_tls_set(arg1,arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_TlsSetText_raw_edaeb35ea84ffa3d(char *_swig_go_0, int _swig_go_1, _gostring_ _swig_go_2, char *_swig_go_3) {
+  six_tls *arg1 = 0 ;
+  int32_t arg2 ;
+  char *arg3 = 0 ;
+  six_error **arg4 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_tls *)_swig_go_0;
+  arg2 = (int32_t)_swig_go_1; 
+  
+  arg3 = _swig_go_2.n ? _swig_go_2.p : NULL;
+  if (arg3 && strlen(arg3) + 1 != (size_t)_swig_go_2.n) return _Generic(_swig_go_result, char *: NULL, default: SIX_EINVAL);
+  
+  arg4 = (six_error **)_swig_go_3;
+  
+  result = six_tls_set_text(arg1,arg2,(char const *)arg3,arg4);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+int _wrap_TlsAddCertificate_raw_edaeb35ea84ffa3d(char *_swig_go_0, _gostring_ _swig_go_1, _gostring_ _swig_go_2, _gostring_ _swig_go_3, char *_swig_go_4) {
+  six_tls *arg1 = 0 ;
+  char *arg2 = 0 ;
+  char *arg3 = 0 ;
+  char *arg4 = 0 ;
+  six_error **arg5 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_tls *)_swig_go_0;
+  
+  arg2 = _swig_go_1.n ? _swig_go_1.p : NULL;
+  if (arg2 && strlen(arg2) + 1 != (size_t)_swig_go_1.n) return _Generic(_swig_go_result, char *: NULL, default: SIX_EINVAL);
+  
+  
+  arg3 = _swig_go_2.n ? _swig_go_2.p : NULL;
+  if (arg3 && strlen(arg3) + 1 != (size_t)_swig_go_2.n) return _Generic(_swig_go_result, char *: NULL, default: SIX_EINVAL);
+  
+  
+  arg4 = _swig_go_3.n ? _swig_go_3.p : NULL;
+  if (arg4 && strlen(arg4) + 1 != (size_t)_swig_go_3.n) return _Generic(_swig_go_result, char *: NULL, default: SIX_EINVAL);
+  
+  arg5 = (six_error **)_swig_go_4;
+  
+  result = six_tls_add_certificate(arg1,(char const *)arg2,(char const *)arg3,(char const *)arg4,arg5);
+  _swig_go_result = result; 
+  
+  
+  
+  return _swig_go_result;
+}
+
+
+int _wrap_TlsReload_raw_edaeb35ea84ffa3d(char *_swig_go_0, char *_swig_go_1) {
+  six_tls *arg1 = 0 ;
+  six_error **arg2 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_tls *)_swig_go_0;
+  arg2 = (six_error **)_swig_go_1;
+  
+  result = six_tls_reload(arg1,arg2);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_ServerUseTls_raw_edaeb35ea84ffa3d(char *_swig_go_0, char *_swig_go_1, char *_swig_go_2) {
+  six_server *arg1 = 0 ;
+  six_tls *arg2 = 0 ;
+  six_error **arg3 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_server *)_swig_go_0;
+  arg2 = (six_tls *)_swig_go_1;
+  arg3 = (six_error **)_swig_go_2;
+  
+  result = six_server_use_tls(arg1,arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_TlsWrap_raw_edaeb35ea84ffa3d(char *_swig_go_0, char *_swig_go_1, _gostring_ _swig_go_2, char *_swig_go_3, char *_swig_go_4) {
+  six_tls *arg1 = 0 ;
+  six_stream *arg2 = 0 ;
+  char *arg3 = 0 ;
+  six_stream **arg4 = 0 ;
+  six_error **arg5 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_tls *)_swig_go_0;
+  arg2 = (six_stream *)_swig_go_1;
+  
+  arg3 = _swig_go_2.n ? _swig_go_2.p : NULL;
+  if (arg3 && strlen(arg3) + 1 != (size_t)_swig_go_2.n) return _Generic(_swig_go_result, char *: NULL, default: SIX_EINVAL);
+  
+  arg4 = (six_stream **)_swig_go_3;
+  arg5 = (six_error **)_swig_go_4;
+  
+  result = six_tls_wrap(arg1,arg2,(char const *)arg3,arg4,arg5);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+int _wrap_TlsInfo_raw_edaeb35ea84ffa3d(char *_swig_go_0, int _swig_go_1, char *_swig_go_2) {
+  six_stream *arg1 = 0 ;
+  int32_t arg2 ;
+  six_buffer **arg3 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_stream *)_swig_go_0;
+  arg2 = (int32_t)_swig_go_1; 
+  arg3 = (six_buffer **)_swig_go_2;
+  
+  result = six_tls_info(arg1,arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_HttpTlsInfo_raw_edaeb35ea84ffa3d(char *_swig_go_0, long long _swig_go_1, int _swig_go_2, char *_swig_go_3) {
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  int32_t arg3 ;
+  six_buffer **arg4 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_server *)_swig_go_0;
+  arg2 = (six_exchange)_swig_go_1; 
+  arg3 = (int32_t)_swig_go_2; 
+  arg4 = (six_buffer **)_swig_go_3;
+  
+  result = six_http_tls_info(arg1,arg2,arg3,arg4);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
 int _wrap_UdpNew_raw_edaeb35ea84ffa3d(char *_swig_go_0, _gostring_ _swig_go_1, int _swig_go_2, int _swig_go_3, char *_swig_go_4) {
   six_loop *arg1 = 0 ;
   char *arg2 = 0 ;
@@ -4192,6 +4373,118 @@ int _wrap_SignalNew_raw_edaeb35ea84ffa3d(char *_swig_go_0, int _swig_go_1, char 
   arg3 = (six_signal **)_swig_go_2;
   
   result = six_signal_new(arg1,arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_WebsocketAccept_raw_edaeb35ea84ffa3d(char *_swig_go_0, long long _swig_go_1, char *_swig_go_2, long long _swig_go_3, char *_swig_go_4) {
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  six_header *arg3 = 0 ;
+  size_t arg4 ;
+  six_websocket **arg5 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_server *)_swig_go_0;
+  arg2 = (six_exchange)_swig_go_1; 
+  arg3 = (six_header *)_swig_go_2;
+  arg4 = (size_t)_swig_go_3; 
+  arg5 = (six_websocket **)_swig_go_4;
+  
+  result = six_websocket_accept(arg1,arg2,(struct six_header const *)arg3,arg4,arg5);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_WebsocketSend_raw_edaeb35ea84ffa3d(char *_swig_go_0, int _swig_go_1, _gostring_ _swig_go_2) {
+  six_websocket *arg1 = 0 ;
+  int32_t arg2 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_websocket *)_swig_go_0;
+  arg2 = (int32_t)_swig_go_1; 
+  arg3 = _swig_go_2.p; arg4 = (size_t)_swig_go_2.n;
+  
+  result = six_websocket_send(arg1,arg2,(void const *)arg3,arg4);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+int _wrap_WebsocketPing_raw_edaeb35ea84ffa3d(char *_swig_go_0, _gostring_ _swig_go_1) {
+  six_websocket *arg1 = 0 ;
+  void *arg2 = 0 ;
+  size_t arg3 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_websocket *)_swig_go_0;
+  arg2 = _swig_go_1.p; arg3 = (size_t)_swig_go_1.n;
+  
+  result = six_websocket_ping(arg1,(void const *)arg2,arg3);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+int _wrap_WebsocketEnd_raw_edaeb35ea84ffa3d(char *_swig_go_0, int _swig_go_1, _gostring_ _swig_go_2) {
+  six_websocket *arg1 = 0 ;
+  int32_t arg2 ;
+  char *arg3 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_websocket *)_swig_go_0;
+  arg2 = (int32_t)_swig_go_1; 
+  
+  arg3 = _swig_go_2.n ? _swig_go_2.p : NULL;
+  if (arg3 && strlen(arg3) + 1 != (size_t)_swig_go_2.n) return _Generic(_swig_go_result, char *: NULL, default: SIX_EINVAL);
+  
+  
+  result = six_websocket_end(arg1,arg2,(char const *)arg3);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+int _wrap_WebsocketSetPaused_raw_edaeb35ea84ffa3d(char *_swig_go_0, bool _swig_go_1) {
+  six_websocket *arg1 = 0 ;
+  bool arg2 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_websocket *)_swig_go_0;
+  arg2 = (bool)_swig_go_1; 
+  
+  result = six_websocket_set_paused(arg1,arg2);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_HttpTakeOver_raw_edaeb35ea84ffa3d(char *_swig_go_0, long long _swig_go_1, char *_swig_go_2, char *_swig_go_3) {
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  six_stream **arg3 = 0 ;
+  six_buffer **arg4 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_server *)_swig_go_0;
+  arg2 = (six_exchange)_swig_go_1; 
+  arg3 = (six_stream **)_swig_go_2;
+  arg4 = (six_buffer **)_swig_go_3;
+  
+  result = six_http_take_over(arg1,arg2,arg3,arg4);
   _swig_go_result = result; 
   return _swig_go_result;
 }

@@ -238,11 +238,11 @@ typedef long long swig_type_205;
 typedef long long swig_type_206;
 typedef long long swig_type_207;
 typedef long long swig_type_208;
-typedef _gostring_ swig_type_209;
+typedef long long swig_type_209;
 typedef _gostring_ swig_type_210;
 typedef _gostring_ swig_type_211;
 typedef _gostring_ swig_type_212;
-typedef long long swig_type_213;
+typedef _gostring_ swig_type_213;
 typedef _gostring_ swig_type_214;
 typedef long long swig_type_215;
 typedef _gostring_ swig_type_216;
@@ -250,10 +250,23 @@ typedef _gostring_ swig_type_217;
 typedef _gostring_ swig_type_218;
 typedef _gostring_ swig_type_219;
 typedef long long swig_type_220;
-typedef long long swig_type_221;
-typedef _gostring_ swig_type_222;
-typedef long long swig_type_223;
-typedef long long swig_type_224;
+typedef _gostring_ swig_type_221;
+typedef long long swig_type_222;
+typedef _gostring_ swig_type_223;
+typedef _gostring_ swig_type_224;
+typedef _gostring_ swig_type_225;
+typedef long long swig_type_226;
+typedef long long swig_type_227;
+typedef _gostring_ swig_type_228;
+typedef _gostring_ swig_type_229;
+typedef _gostring_ swig_type_230;
+typedef long long swig_type_231;
+typedef _gostring_ swig_type_232;
+typedef long long swig_type_233;
+typedef long long swig_type_234;
+typedef _gostring_ swig_type_235;
+typedef long long swig_type_236;
+typedef long long swig_type_237;
 extern void _wrap_Swig_free_raw_edaeb35ea84ffa3d(uintptr_t arg1);
 extern uintptr_t _wrap_Swig_malloc_raw_edaeb35ea84ffa3d(swig_intgo arg1);
 extern void _wrap_Install_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
@@ -452,24 +465,39 @@ extern int _wrap_TimerCancel_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_205
 extern int _wrap_TimerRefresh_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_206 arg2);
 extern int _wrap_TimerSetRef_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_207 arg2, _Bool arg3);
 extern int _wrap_TimerHasRef_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_208 arg2);
-extern int _wrap_UdpNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_209 arg2, int arg3, int arg4, swig_voidp arg5);
+extern int _wrap_TlsNew_raw_edaeb35ea84ffa3d(int arg1, swig_voidp arg2);
+extern int _wrap_TlsSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_209 arg3);
+extern int _wrap_TlsSetText_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_210 arg3, swig_voidp arg4);
+extern int _wrap_TlsAddCertificate_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_211 arg2, swig_type_212 arg3, swig_type_213 arg4, swig_voidp arg5);
+extern int _wrap_TlsReload_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2);
+extern int _wrap_ServerUseTls_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_TlsWrap_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_type_214 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_TlsInfo_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_voidp arg3);
+extern int _wrap_HttpTlsInfo_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_215 arg2, int arg3, swig_voidp arg4);
+extern int _wrap_UdpNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_216 arg2, int arg3, int arg4, swig_voidp arg5);
 extern int _wrap_UdpOpen_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_voidp arg3);
-extern int _wrap_UdpConnect_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_210 arg2, int arg3);
-extern int _wrap_UdpSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_211 arg2, swig_type_212 arg3, int arg4);
+extern int _wrap_UdpConnect_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_217 arg2, int arg3);
+extern int _wrap_UdpSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_218 arg2, swig_type_219 arg3, int arg4);
 extern int _wrap_UdpPause_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern int _wrap_UdpResume_raw_edaeb35ea84ffa3d(swig_voidp arg1);
-extern swig_type_213 _wrap_UdpQueued_raw_edaeb35ea84ffa3d(swig_voidp arg1);
-extern int _wrap_UdpAddress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_214 arg3, swig_voidp arg4);
-extern int _wrap_UdpSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_215 arg3);
-extern int _wrap_UdpSetMembership_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_216 arg2, swig_type_217 arg3, _Bool arg4);
-extern int _wrap_UdpSetMulticastInterface_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_218 arg2);
+extern swig_type_220 _wrap_UdpQueued_raw_edaeb35ea84ffa3d(swig_voidp arg1);
+extern int _wrap_UdpAddress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_221 arg3, swig_voidp arg4);
+extern int _wrap_UdpSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_222 arg3);
+extern int _wrap_UdpSetMembership_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_223 arg2, swig_type_224 arg3, _Bool arg4);
+extern int _wrap_UdpSetMulticastInterface_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_225 arg2);
 extern int _wrap_WatcherNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3, swig_voidp arg4);
 extern int _wrap_WatcherSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2);
 extern int _wrap_SignalNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_voidp arg3);
-extern int _wrap_ZlibCompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3, swig_type_219 arg4, _Bool arg5, swig_type_220 arg6, swig_voidp arg7);
-extern int _wrap_ZlibDecompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_221 arg3, swig_type_222 arg4, _Bool arg5, swig_type_223 arg6, swig_voidp arg7);
+extern int _wrap_WebsocketAccept_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_226 arg2, swig_voidp arg3, swig_type_227 arg4, swig_voidp arg5);
+extern int _wrap_WebsocketSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_228 arg3);
+extern int _wrap_WebsocketPing_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_229 arg2);
+extern int _wrap_WebsocketEnd_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_230 arg3);
+extern int _wrap_WebsocketSetPaused_raw_edaeb35ea84ffa3d(swig_voidp arg1, _Bool arg2);
+extern int _wrap_HttpTakeOver_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_231 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_ZlibCompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3, swig_type_232 arg4, _Bool arg5, swig_type_233 arg6, swig_voidp arg7);
+extern int _wrap_ZlibDecompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_234 arg3, swig_type_235 arg4, _Bool arg5, swig_type_236 arg6, swig_voidp arg7);
 extern int _wrap_ZlibCompressStream_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3, swig_voidp arg4);
-extern int _wrap_ZlibDecompressStream_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_224 arg3, swig_voidp arg4);
+extern int _wrap_ZlibDecompressStream_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_237 arg3, swig_voidp arg4);
 extern int _wrap_ZlibFlush_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 #undef intgo
 */
@@ -2887,6 +2915,130 @@ _swig_i_0 = (*byte)(arg1)
 	return swig_r
 }
 
+func TlsNew(arg1 int32, arg2 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	var _swig_i_1 *byte
+_swig_i_1 = (*byte)(unsafe.Pointer(arg2))
+	swig_r = (int32)(C._wrap_TlsNew_raw_edaeb35ea84ffa3d(C.int(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	return swig_r
+}
+
+func TlsSet(arg1 unsafe.Pointer, arg2 int32, arg3 uint64) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	swig_r = (int32)(C._wrap_TlsSet_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_209(_swig_i_2)))
+	return swig_r
+}
+
+func TlsSetText(arg1 unsafe.Pointer, arg2 int32, arg3 string, arg4 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	_swig_i_1 := arg2
+	var _swig_i_2 string
+_swig_i_2 = terminated(arg3)
+	var _swig_i_3 *byte
+_swig_i_3 = (*byte)(unsafe.Pointer(arg4))
+	swig_r = (int32)(C._wrap_TlsSetText_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_210)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	if Swig_escape_always_false {
+		Swig_escape_val = _swig_i_2
+	}
+	return swig_r
+}
+
+func TlsAddCertificate(arg1 unsafe.Pointer, arg2 string, arg3 string, arg4 string, arg5 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	var _swig_i_1 string
+_swig_i_1 = terminated(arg2)
+	var _swig_i_2 string
+_swig_i_2 = terminated(arg3)
+	var _swig_i_3 string
+_swig_i_3 = terminated(arg4)
+	var _swig_i_4 *byte
+_swig_i_4 = (*byte)(unsafe.Pointer(arg5))
+	swig_r = (int32)(C._wrap_TlsAddCertificate_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_211)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_212)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_213)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
+	if Swig_escape_always_false {
+		Swig_escape_val = _swig_i_1
+	}
+	if Swig_escape_always_false {
+		Swig_escape_val = _swig_i_2
+	}
+	if Swig_escape_always_false {
+		Swig_escape_val = _swig_i_3
+	}
+	return swig_r
+}
+
+func TlsReload(arg1 unsafe.Pointer, arg2 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	var _swig_i_1 *byte
+_swig_i_1 = (*byte)(unsafe.Pointer(arg2))
+	swig_r = (int32)(C._wrap_TlsReload_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	return swig_r
+}
+
+func ServerUseTls(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	var _swig_i_1 *byte
+_swig_i_1 = (*byte)(arg2)
+	var _swig_i_2 *byte
+_swig_i_2 = (*byte)(unsafe.Pointer(arg3))
+	swig_r = (int32)(C._wrap_ServerUseTls_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func TlsWrap(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 string, arg4 *unsafe.Pointer, arg5 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	var _swig_i_1 *byte
+_swig_i_1 = (*byte)(arg2)
+	var _swig_i_2 string
+_swig_i_2 = terminated(arg3)
+	var _swig_i_3 *byte
+_swig_i_3 = (*byte)(unsafe.Pointer(arg4))
+	var _swig_i_4 *byte
+_swig_i_4 = (*byte)(unsafe.Pointer(arg5))
+	swig_r = (int32)(C._wrap_TlsWrap_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_214)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	if Swig_escape_always_false {
+		Swig_escape_val = _swig_i_2
+	}
+	return swig_r
+}
+
+func TlsInfo(arg1 unsafe.Pointer, arg2 int32, arg3 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	_swig_i_1 := arg2
+	var _swig_i_2 *byte
+_swig_i_2 = (*byte)(unsafe.Pointer(arg3))
+	swig_r = (int32)(C._wrap_TlsInfo_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func HttpTlsInfo(arg1 unsafe.Pointer, arg2 uint64, arg3 int32, arg4 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	var _swig_i_3 *byte
+_swig_i_3 = (*byte)(unsafe.Pointer(arg4))
+	swig_r = (int32)(C._wrap_HttpTlsInfo_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_215(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
 func UdpNew(arg1 unsafe.Pointer, arg2 string, arg3 int32, arg4 uint32, arg5 *unsafe.Pointer) (_swig_ret int32) {
 	var swig_r int32
 	var _swig_i_0 *byte
@@ -2897,7 +3049,7 @@ _swig_i_1 = terminated(arg2)
 	_swig_i_3 := arg4
 	var _swig_i_4 *byte
 _swig_i_4 = (*byte)(unsafe.Pointer(arg5))
-	swig_r = (int32)(C._wrap_UdpNew_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_209)(unsafe.Pointer(&_swig_i_1)), C.int(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_UdpNew_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_216)(unsafe.Pointer(&_swig_i_1)), C.int(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -2922,7 +3074,7 @@ _swig_i_0 = (*byte)(arg1)
 	var _swig_i_1 string
 _swig_i_1 = terminated(arg2)
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_UdpConnect_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_210)(unsafe.Pointer(&_swig_i_1)), C.int(_swig_i_2)))
+	swig_r = (int32)(C._wrap_UdpConnect_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_217)(unsafe.Pointer(&_swig_i_1)), C.int(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -2938,7 +3090,7 @@ _swig_i_1 = unsafe.String(unsafe.SliceData(arg2), len(arg2))
 	var _swig_i_2 string
 _swig_i_2 = terminated(arg3)
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_UdpSend_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_211)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_212)(unsafe.Pointer(&_swig_i_2)), C.int(_swig_i_3)))
+	swig_r = (int32)(C._wrap_UdpSend_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_218)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_219)(unsafe.Pointer(&_swig_i_2)), C.int(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -2981,7 +3133,7 @@ _swig_i_0 = (*byte)(arg1)
 _swig_i_2 = unsafe.String(unsafe.SliceData(arg3), len(arg3))
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_UdpAddress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_214)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_UdpAddress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_221)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_2
 	}
@@ -2994,7 +3146,7 @@ func UdpSet(arg1 unsafe.Pointer, arg2 int32, arg3 uint64) (_swig_ret int32) {
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_UdpSet_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_215(_swig_i_2)))
+	swig_r = (int32)(C._wrap_UdpSet_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_222(_swig_i_2)))
 	return swig_r
 }
 
@@ -3007,7 +3159,7 @@ _swig_i_1 = terminated(arg2)
 	var _swig_i_2 string
 _swig_i_2 = terminated(arg3)
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_UdpSetMembership_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_216)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_217)(unsafe.Pointer(&_swig_i_2)), C._Bool(_swig_i_3)))
+	swig_r = (int32)(C._wrap_UdpSetMembership_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_223)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_224)(unsafe.Pointer(&_swig_i_2)), C._Bool(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3023,7 +3175,7 @@ func UdpSetMulticastInterface(arg1 unsafe.Pointer, arg2 string) (_swig_ret int32
 _swig_i_0 = (*byte)(arg1)
 	var _swig_i_1 string
 _swig_i_1 = terminated(arg2)
-	swig_r = (int32)(C._wrap_UdpSetMulticastInterface_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_218)(unsafe.Pointer(&_swig_i_1))))
+	swig_r = (int32)(C._wrap_UdpSetMulticastInterface_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_225)(unsafe.Pointer(&_swig_i_1))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3062,6 +3214,83 @@ _swig_i_2 = (*byte)(unsafe.Pointer(arg3))
 	return swig_r
 }
 
+func WebsocketAccept(arg1 unsafe.Pointer, arg2 uint64, arg3 unsafe.Pointer, arg4 uint64, arg5 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	_swig_i_1 := arg2
+	var _swig_i_2 *byte
+_swig_i_2 = (*byte)(arg3)
+	_swig_i_3 := arg4
+	var _swig_i_4 *byte
+_swig_i_4 = (*byte)(unsafe.Pointer(arg5))
+	swig_r = (int32)(C._wrap_WebsocketAccept_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_226(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_227(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	return swig_r
+}
+
+func WebsocketSend(arg1 unsafe.Pointer, arg2 int32, arg3 []byte) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	_swig_i_1 := arg2
+	var _swig_i_2 string
+_swig_i_2 = unsafe.String(unsafe.SliceData(arg3), len(arg3))
+	swig_r = (int32)(C._wrap_WebsocketSend_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_228)(unsafe.Pointer(&_swig_i_2))))
+	if Swig_escape_always_false {
+		Swig_escape_val = _swig_i_2
+	}
+	return swig_r
+}
+
+func WebsocketPing(arg1 unsafe.Pointer, arg2 []byte) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	var _swig_i_1 string
+_swig_i_1 = unsafe.String(unsafe.SliceData(arg2), len(arg2))
+	swig_r = (int32)(C._wrap_WebsocketPing_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_229)(unsafe.Pointer(&_swig_i_1))))
+	if Swig_escape_always_false {
+		Swig_escape_val = _swig_i_1
+	}
+	return swig_r
+}
+
+func WebsocketEnd(arg1 unsafe.Pointer, arg2 int32, arg3 string) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	_swig_i_1 := arg2
+	var _swig_i_2 string
+_swig_i_2 = terminated(arg3)
+	swig_r = (int32)(C._wrap_WebsocketEnd_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_230)(unsafe.Pointer(&_swig_i_2))))
+	if Swig_escape_always_false {
+		Swig_escape_val = _swig_i_2
+	}
+	return swig_r
+}
+
+func WebsocketSetPaused(arg1 unsafe.Pointer, arg2 bool) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	_swig_i_1 := arg2
+	swig_r = (int32)(C._wrap_WebsocketSetPaused_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C._Bool(_swig_i_1)))
+	return swig_r
+}
+
+func HttpTakeOver(arg1 unsafe.Pointer, arg2 uint64, arg3 *unsafe.Pointer, arg4 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	_swig_i_1 := arg2
+	var _swig_i_2 *byte
+_swig_i_2 = (*byte)(unsafe.Pointer(arg3))
+	var _swig_i_3 *byte
+_swig_i_3 = (*byte)(unsafe.Pointer(arg4))
+	swig_r = (int32)(C._wrap_HttpTakeOver_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_231(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
 func ZlibCompress(arg1 unsafe.Pointer, arg2 int32, arg3 int32, arg4 []byte, arg5 bool, arg6 uint64, arg7 *uint64) (_swig_ret int32) {
 	var swig_r int32
 	var _swig_i_0 *byte
@@ -3074,7 +3303,7 @@ _swig_i_3 = unsafe.String(unsafe.SliceData(arg4), len(arg4))
 	_swig_i_5 := arg6
 	var _swig_i_6 *byte
 _swig_i_6 = (*byte)(unsafe.Pointer(arg7))
-	swig_r = (int32)(C._wrap_ZlibCompress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.int(_swig_i_2), *(*C.swig_type_219)(unsafe.Pointer(&_swig_i_3)), C._Bool(_swig_i_4), C.swig_type_220(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_ZlibCompress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.int(_swig_i_2), *(*C.swig_type_232)(unsafe.Pointer(&_swig_i_3)), C._Bool(_swig_i_4), C.swig_type_233(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_3
 	}
@@ -3093,7 +3322,7 @@ _swig_i_3 = unsafe.String(unsafe.SliceData(arg4), len(arg4))
 	_swig_i_5 := arg6
 	var _swig_i_6 *byte
 _swig_i_6 = (*byte)(unsafe.Pointer(arg7))
-	swig_r = (int32)(C._wrap_ZlibDecompress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_221(_swig_i_2), *(*C.swig_type_222)(unsafe.Pointer(&_swig_i_3)), C._Bool(_swig_i_4), C.swig_type_223(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_ZlibDecompress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_234(_swig_i_2), *(*C.swig_type_235)(unsafe.Pointer(&_swig_i_3)), C._Bool(_swig_i_4), C.swig_type_236(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_3
 	}
@@ -3120,7 +3349,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_ZlibDecompressStream_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_224(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_ZlibDecompressStream_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_237(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 

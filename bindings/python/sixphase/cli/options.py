@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import sixphase
+from sixphase.cli import https
 from sixphase.cli.output import LEVELS
 
 MAX_WORKERS = 1024
@@ -37,6 +38,14 @@ class Options(argparse.Namespace):
     uds: str | None
     fd: int | None
     backlog: int | None
+    ssl_certfile: list[str]
+    ssl_keyfile: list[str]
+    ssl_keyfile_password: str | None
+    ssl_ca_certs: str | None
+    ssl_cert_reqs: str | None
+    ssl_ciphers: str | None
+    ssl_version: str | None
+    ssl_min_version: str | None
     idle_timeout: float
     grace: float
     ws: str
@@ -227,6 +236,7 @@ def parse(arguments: Sequence[str] | None) -> Options:
     for add in (
         _add_application,
         _add_network,
+        https.add_flags,
         _add_websocket,
         _add_logging,
         _add_cluster,
@@ -240,6 +250,7 @@ def parse(arguments: Sequence[str] | None) -> Options:
             options.workers = _workers(usual)
         except argparse.ArgumentTypeError as error:
             parser.error(f"WEB_CONCURRENCY: {error}")
+    https.check_flags(parser, options)
     if not options.reload and (
         options.reload_dirs or options.reload_includes or options.reload_excludes
     ):

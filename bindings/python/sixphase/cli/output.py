@@ -46,7 +46,8 @@ def failure(error: BaseException) -> None:
     logger.log(max(logging.ERROR, logger.level), "%s", error, exc_info=error.__cause__)
 
 
-def url(host: str, port: int) -> str:
+def url(host: str, port: int, secure: bool = False) -> str:
     if port < 0:
         return f"unix:{host}"
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    scheme = "https" if secure else "http"
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"

@@ -30,6 +30,7 @@ class _Run:
     def __init__(self, options: Options) -> None:
         self.started = False
         self._address = ""
+        self._secure = bool(options.ssl_certfile)
         self._last_exit = 0
         self._failed_at_stop = False
         self.cluster = Cluster(
@@ -48,7 +49,7 @@ class _Run:
             self.cluster.monitor(options.monitor[1], options.monitor[0])
 
     def _note_address(self, _: Worker, host: str, port: int) -> None:
-        self._address = output.url(host, port)
+        self._address = output.url(host, port, self._secure)
 
     def _announce(self) -> None:
         self.started = True

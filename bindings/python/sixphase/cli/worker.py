@@ -11,7 +11,7 @@ import time
 from typing import Any
 
 from sixphase import asgi, cluster, health
-from sixphase.cli import loading, output
+from sixphase.cli import https, loading, output
 from sixphase.cli.options import Options
 from sixphase.cli.output import logger
 from sixphase.errors import Error
@@ -39,6 +39,7 @@ class _Service:
         self._pid = os.getpid()
         self._has_cancelled = False
         self._alone = cluster.is_primary()
+        self._tls = https.context(options)
         self._server: asgi.Server | None = None
         self._signalled: float | None = None
         self._deadline: float | None = None
@@ -48,8 +49,7 @@ class _Service:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._on_signal)
         if self._alone and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-            hint = "SIGHUP reloads only a cluster: start with --workers 1 or more"
-            self._loop.add_signal_handler(signal.SIGHUP, logger.warning, hint)
+            self._loop.add_signal_handler(signal.SIGHUP, self._on_hangup)
         await asyncio.wait([work])
         if self._has_cancelled:
             reason = "Exiting without waiting for what the cancelled calls have left running"
@@ -58,6 +58,12 @@ class _Service:
             timer.start()
         if not work.cancelled():
             work.result()
+
+    def _on_hangup(self) -> None:
+        if self._tls is not None:
+            https.reload(self._tls)
+        else:
+            logger.warning("SIGHUP reloads only a cluster: start with --workers 1 or more")
 
     def _on_signal(self, number: int, _: object) -> None:
         """Python calls this, not the loop, so that a repeat ends a blocked loop too."""
@@ -119,6 +125,9 @@ class _Service:
             self._server = server
             server.on("stopping", self._note_stop)
             server.on("timeout", self._note_cut)
+            if self._tls is not None:
+                server.use_tls(self._tls)
+                server.on("handshakeError", lambda error: logger.debug("%s", error))
             if options.access_log and logger.isEnabledFor(logging.INFO):
                 server.log_to(STDOUT, output.prefix(logging.INFO))
             if options.watchdog and logger.isEnabledFor(logging.WARNING):
@@ -150,7 +159,8 @@ class _Service:
         server.on("error", lambda error: logger.error("%s", error))
 
     def _announce(self, host: str, port: int) -> None:
-        logger.info("Running on %s (pid %d; Ctrl-C stops it)", output.url(host, port), self._pid)
+        url = output.url(host, port, self._tls is not None)
+        logger.info("Running on %s (pid %d; Ctrl-C stops it)", url, self._pid)
         cluster.notify_systemd("READY=1")
 
     def _note_stop(self) -> None:

@@ -3231,45 +3231,47 @@ SWIG_Python_NonDynamicSetAttr(PyObject *obj, PyObject *name, PyObject *value) {
 #define SWIGTYPE_p_p_six_server swig_types[20]
 #define SWIGTYPE_p_p_six_signal swig_types[21]
 #define SWIGTYPE_p_p_six_stream swig_types[22]
-#define SWIGTYPE_p_p_six_udp swig_types[23]
-#define SWIGTYPE_p_p_six_watch swig_types[24]
-#define SWIGTYPE_p_p_six_watchdog swig_types[25]
-#define SWIGTYPE_p_p_six_watcher swig_types[26]
-#define SWIGTYPE_p_p_six_websocket swig_types[27]
-#define SWIGTYPE_p_p_six_worker swig_types[28]
-#define SWIGTYPE_p_six_buffer swig_types[29]
-#define SWIGTYPE_p_six_channel swig_types[30]
-#define SWIGTYPE_p_six_cluster swig_types[31]
-#define SWIGTYPE_p_six_command swig_types[32]
-#define SWIGTYPE_p_six_emitter swig_types[33]
-#define SWIGTYPE_p_six_error swig_types[34]
-#define SWIGTYPE_p_six_file swig_types[35]
-#define SWIGTYPE_p_six_hash swig_types[36]
-#define SWIGTYPE_p_six_header swig_types[37]
-#define SWIGTYPE_p_six_loop swig_types[38]
-#define SWIGTYPE_p_six_member swig_types[39]
-#define SWIGTYPE_p_six_monitor swig_types[40]
-#define SWIGTYPE_p_six_pipe swig_types[41]
-#define SWIGTYPE_p_six_pool swig_types[42]
-#define SWIGTYPE_p_six_process swig_types[43]
-#define SWIGTYPE_p_six_resolver swig_types[44]
-#define SWIGTYPE_p_six_server swig_types[45]
-#define SWIGTYPE_p_six_signal swig_types[46]
-#define SWIGTYPE_p_six_slice swig_types[47]
-#define SWIGTYPE_p_six_stream swig_types[48]
-#define SWIGTYPE_p_six_udp swig_types[49]
-#define SWIGTYPE_p_six_value swig_types[50]
-#define SWIGTYPE_p_six_watch swig_types[51]
-#define SWIGTYPE_p_six_watchdog swig_types[52]
-#define SWIGTYPE_p_six_watcher swig_types[53]
-#define SWIGTYPE_p_six_websocket swig_types[54]
-#define SWIGTYPE_p_six_work_context swig_types[55]
-#define SWIGTYPE_p_six_worker swig_types[56]
-#define SWIGTYPE_p_uint32_t swig_types[57]
-#define SWIGTYPE_p_uint64_t swig_types[58]
-#define SWIGTYPE_p_uintptr_t swig_types[59]
-static swig_type_info *swig_types[61];
-static swig_module_info swig_module = {swig_types, 60, 0, 0, 0, 0};
+#define SWIGTYPE_p_p_six_tls swig_types[23]
+#define SWIGTYPE_p_p_six_udp swig_types[24]
+#define SWIGTYPE_p_p_six_watch swig_types[25]
+#define SWIGTYPE_p_p_six_watchdog swig_types[26]
+#define SWIGTYPE_p_p_six_watcher swig_types[27]
+#define SWIGTYPE_p_p_six_websocket swig_types[28]
+#define SWIGTYPE_p_p_six_worker swig_types[29]
+#define SWIGTYPE_p_six_buffer swig_types[30]
+#define SWIGTYPE_p_six_channel swig_types[31]
+#define SWIGTYPE_p_six_cluster swig_types[32]
+#define SWIGTYPE_p_six_command swig_types[33]
+#define SWIGTYPE_p_six_emitter swig_types[34]
+#define SWIGTYPE_p_six_error swig_types[35]
+#define SWIGTYPE_p_six_file swig_types[36]
+#define SWIGTYPE_p_six_hash swig_types[37]
+#define SWIGTYPE_p_six_header swig_types[38]
+#define SWIGTYPE_p_six_loop swig_types[39]
+#define SWIGTYPE_p_six_member swig_types[40]
+#define SWIGTYPE_p_six_monitor swig_types[41]
+#define SWIGTYPE_p_six_pipe swig_types[42]
+#define SWIGTYPE_p_six_pool swig_types[43]
+#define SWIGTYPE_p_six_process swig_types[44]
+#define SWIGTYPE_p_six_resolver swig_types[45]
+#define SWIGTYPE_p_six_server swig_types[46]
+#define SWIGTYPE_p_six_signal swig_types[47]
+#define SWIGTYPE_p_six_slice swig_types[48]
+#define SWIGTYPE_p_six_stream swig_types[49]
+#define SWIGTYPE_p_six_tls swig_types[50]
+#define SWIGTYPE_p_six_udp swig_types[51]
+#define SWIGTYPE_p_six_value swig_types[52]
+#define SWIGTYPE_p_six_watch swig_types[53]
+#define SWIGTYPE_p_six_watchdog swig_types[54]
+#define SWIGTYPE_p_six_watcher swig_types[55]
+#define SWIGTYPE_p_six_websocket swig_types[56]
+#define SWIGTYPE_p_six_work_context swig_types[57]
+#define SWIGTYPE_p_six_worker swig_types[58]
+#define SWIGTYPE_p_uint32_t swig_types[59]
+#define SWIGTYPE_p_uint64_t swig_types[60]
+#define SWIGTYPE_p_uintptr_t swig_types[61]
+static swig_type_info *swig_types[63];
+static swig_module_info swig_module = {swig_types, 62, 0, 0, 0, 0};
 #define SWIG_TypeQuery(name) SWIG_TypeQueryModule(&swig_module, &swig_module, name)
 #define SWIG_MangledTypeQuery(name) SWIG_MangledTypeQueryModule(&swig_module, &swig_module, name)
 
@@ -11753,6 +11755,390 @@ fail:
 }
 
 
+SWIGINTERN PyObject *_wrap_six_tls_new(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  int32_t arg1 ;
+  six_tls **arg2 = 0 ;
+  six_tls *output2 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output2, 0, sizeof output2); arg2 = &output2;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("side", "int");
+    arg1 = (int32_t)sp_to_signed(swig_obj[0], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_tls_new(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg2));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_tls_set(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_tls *arg1 = 0 ;
+  int32_t arg2 ;
+  uint64_t arg3 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_tls_set", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("tls", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("setting", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("value", "int");
+    arg3 = (uint64_t)sp_to_unsigned(swig_obj[2], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_tls_set(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_tls_set_text(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_tls *arg1 = 0 ;
+  int32_t arg2 ;
+  char *arg3 = 0 ;
+  six_error **arg4 = 0 ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  arg4 = &detail;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_tls_set_text", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("tls", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("setting", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("value", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  result = six_tls_set_text(arg1,arg2,(char const *)arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_tls_add_certificate(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_tls *arg1 = 0 ;
+  char *arg2 = 0 ;
+  char *arg3 = 0 ;
+  char *arg4 = 0 ;
+  six_error **arg5 = 0 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *keep4 = NULL ;
+  PyObject *swig_obj[4] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  arg5 = &detail;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_tls_add_certificate", 4, 4, swig_obj)) SWIG_fail;
+  {
+    TAKES("tls", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("chain", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("key", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("password", "Text | None");
+    if ((sp_to_string(swig_obj[3], &keep4, (const char **)&arg4)) < 0) SWIG_fail;
+  }
+  result = six_tls_add_certificate(arg1,(char const *)arg2,(char const *)arg3,(char const *)arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep4);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep4);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_tls_reload(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_tls *arg1 = 0 ;
+  six_error **arg2 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  arg2 = &detail;
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("tls", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_tls_reload(arg1,arg2);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_server_use_tls(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_tls *arg2 = 0 ;
+  six_error **arg3 = 0 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  arg3 = &detail;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_server_use_tls", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("tls", "Object | None");
+    if (sp_object_pointer(swig_obj[1], (void **)&arg2) < 0) SWIG_fail;
+  }
+  result = six_server_use_tls(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_tls_wrap(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_tls *arg1 = 0 ;
+  six_stream *arg2 = 0 ;
+  char *arg3 = 0 ;
+  six_stream **arg4 = 0 ;
+  six_error **arg5 = 0 ;
+  PyObject *keep3 = NULL ;
+  six_stream *output4 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output4, 0, sizeof output4); arg4 = &output4;
+  arg5 = &detail;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_tls_wrap", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("tls", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[1], (void **)&arg2) < 0) SWIG_fail;
+  }
+  {
+    TAKES("host", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  result = six_tls_wrap(arg1,arg2,(char const *)arg3,arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("Object");
+    resultobj = sp_add_output(resultobj, &outputs, sp_object_adopt(*arg4));
+  }
+  
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_tls_info(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_stream *arg1 = 0 ;
+  int32_t arg2 ;
+  six_buffer **arg3 = 0 ;
+  six_buffer *output3 ;
+  PyObject *swig_obj[2] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output3, 0, sizeof output3); arg3 = &output3;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_tls_info", 2, 2, swig_obj)) SWIG_fail;
+  {
+    TAKES("stream", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("fact", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_tls_info(arg1,arg2,arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("bytes");
+    resultobj = sp_add_output(resultobj, &outputs, sp_from_buffer(*arg3));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_tls_info(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  int32_t arg3 ;
+  six_buffer **arg4 = 0 ;
+  six_buffer *output4 ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  memset(&output4, 0, sizeof output4); arg4 = &output4;
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_tls_info", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("fact", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_http_tls_info(arg1,arg2,arg3,arg4);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  {
+    GIVES("bytes");
+    resultobj = sp_add_output(resultobj, &outputs, sp_from_buffer(*arg4));
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
 SWIGINTERN PyObject *_wrap_six_udp_new(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_loop *arg1 = 0 ;
@@ -13051,6 +13437,15 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_timer_refresh", _wrap_six_timer_refresh, METH_VARARGS, NULL},
 	 { "six_timer_set_ref", _wrap_six_timer_set_ref, METH_VARARGS, NULL},
 	 { "six_timer_has_ref", _wrap_six_timer_has_ref, METH_VARARGS, NULL},
+	 { "six_tls_new", _wrap_six_tls_new, METH_O, NULL},
+	 { "six_tls_set", _wrap_six_tls_set, METH_VARARGS, NULL},
+	 { "six_tls_set_text", _wrap_six_tls_set_text, METH_VARARGS, NULL},
+	 { "six_tls_add_certificate", _wrap_six_tls_add_certificate, METH_VARARGS, NULL},
+	 { "six_tls_reload", _wrap_six_tls_reload, METH_O, NULL},
+	 { "six_server_use_tls", _wrap_six_server_use_tls, METH_VARARGS, NULL},
+	 { "six_tls_wrap", _wrap_six_tls_wrap, METH_VARARGS, NULL},
+	 { "six_tls_info", _wrap_six_tls_info, METH_VARARGS, NULL},
+	 { "six_http_tls_info", _wrap_six_http_tls_info, METH_VARARGS, NULL},
 	 { "six_udp_new", _wrap_six_udp_new, METH_VARARGS, NULL},
 	 { "six_udp_open", _wrap_six_udp_open, METH_VARARGS, NULL},
 	 { "six_udp_connect", _wrap_six_udp_connect, METH_VARARGS, NULL},
@@ -13105,6 +13500,7 @@ static swig_type_info _swigt__p_p_six_resolver = {"_p_p_six_resolver", "six_reso
 static swig_type_info _swigt__p_p_six_server = {"_p_p_six_server", "six_server **|struct six_server **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_signal = {"_p_p_six_signal", "six_signal **|struct six_signal **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_stream = {"_p_p_six_stream", "six_stream **|struct six_stream **", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_p_six_tls = {"_p_p_six_tls", "six_tls **|struct six_tls **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_udp = {"_p_p_six_udp", "six_udp **|struct six_udp **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_watch = {"_p_p_six_watch", "six_watch **|struct six_watch **", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_p_six_watchdog = {"_p_p_six_watchdog", "six_watchdog **|struct six_watchdog **", 0, 0, (void*)0, 0};
@@ -13131,6 +13527,7 @@ static swig_type_info _swigt__p_six_server = {"_p_six_server", "six_server *|str
 static swig_type_info _swigt__p_six_signal = {"_p_six_signal", "six_signal *|struct six_signal *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_slice = {"_p_six_slice", "six_slice *|struct six_slice *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_stream = {"_p_six_stream", "six_stream *|struct six_stream *", 0, 0, (void*)0, 0};
+static swig_type_info _swigt__p_six_tls = {"_p_six_tls", "six_tls *|struct six_tls *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_udp = {"_p_six_udp", "six_udp *|struct six_udp *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_value = {"_p_six_value", "six_value *|struct six_value *", 0, 0, (void*)0, 0};
 static swig_type_info _swigt__p_six_watch = {"_p_six_watch", "six_watch *|struct six_watch *", 0, 0, (void*)0, 0};
@@ -13167,6 +13564,7 @@ static swig_type_info *swig_type_initial[] = {
   &_swigt__p_p_six_server,
   &_swigt__p_p_six_signal,
   &_swigt__p_p_six_stream,
+  &_swigt__p_p_six_tls,
   &_swigt__p_p_six_udp,
   &_swigt__p_p_six_watch,
   &_swigt__p_p_six_watchdog,
@@ -13193,6 +13591,7 @@ static swig_type_info *swig_type_initial[] = {
   &_swigt__p_six_signal,
   &_swigt__p_six_slice,
   &_swigt__p_six_stream,
+  &_swigt__p_six_tls,
   &_swigt__p_six_udp,
   &_swigt__p_six_value,
   &_swigt__p_six_watch,
@@ -13229,6 +13628,7 @@ static swig_cast_info _swigc__p_p_six_resolver[] = {  {&_swigt__p_p_six_resolver
 static swig_cast_info _swigc__p_p_six_server[] = {  {&_swigt__p_p_six_server, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_signal[] = {  {&_swigt__p_p_six_signal, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_stream[] = {  {&_swigt__p_p_six_stream, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_p_six_tls[] = {  {&_swigt__p_p_six_tls, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_udp[] = {  {&_swigt__p_p_six_udp, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_watch[] = {  {&_swigt__p_p_six_watch, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_p_six_watchdog[] = {  {&_swigt__p_p_six_watchdog, 0, 0, 0},{0, 0, 0, 0}};
@@ -13255,6 +13655,7 @@ static swig_cast_info _swigc__p_six_server[] = {  {&_swigt__p_six_server, 0, 0, 
 static swig_cast_info _swigc__p_six_signal[] = {  {&_swigt__p_six_signal, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_slice[] = {  {&_swigt__p_six_slice, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_stream[] = {  {&_swigt__p_six_stream, 0, 0, 0},{0, 0, 0, 0}};
+static swig_cast_info _swigc__p_six_tls[] = {  {&_swigt__p_six_tls, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_udp[] = {  {&_swigt__p_six_udp, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_value[] = {  {&_swigt__p_six_value, 0, 0, 0},{0, 0, 0, 0}};
 static swig_cast_info _swigc__p_six_watch[] = {  {&_swigt__p_six_watch, 0, 0, 0},{0, 0, 0, 0}};
@@ -13291,6 +13692,7 @@ static swig_cast_info *swig_cast_initial[] = {
   _swigc__p_p_six_server,
   _swigc__p_p_six_signal,
   _swigc__p_p_six_stream,
+  _swigc__p_p_six_tls,
   _swigc__p_p_six_udp,
   _swigc__p_p_six_watch,
   _swigc__p_p_six_watchdog,
@@ -13317,6 +13719,7 @@ static swig_cast_info *swig_cast_initial[] = {
   _swigc__p_six_signal,
   _swigc__p_six_slice,
   _swigc__p_six_stream,
+  _swigc__p_six_tls,
   _swigc__p_six_udp,
   _swigc__p_six_value,
   _swigc__p_six_watch,
@@ -14230,6 +14633,26 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_DEFLATE",SWIG_From_int((int)(SIX_WEBSOCKET_DEFLATE)));
   SWIG_Python_SetConstant(d, "SIX_PIPE_KEEP_OPEN",SWIG_From_int((int)(SIX_PIPE_KEEP_OPEN)));
   SWIG_Python_SetConstant(d, "SIX_DONE",SWIG_From_int((int)(SIX_DONE)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_SERVER",SWIG_From_int((int)(SIX_TLS_SERVER)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_CLIENT",SWIG_From_int((int)(SIX_TLS_CLIENT)));
+  SWIG_Python_SetConstant(d, "SIX_VERIFY_NONE",SWIG_From_int((int)(SIX_VERIFY_NONE)));
+  SWIG_Python_SetConstant(d, "SIX_VERIFY_OPTIONAL",SWIG_From_int((int)(SIX_VERIFY_OPTIONAL)));
+  SWIG_Python_SetConstant(d, "SIX_VERIFY_REQUIRED",SWIG_From_int((int)(SIX_VERIFY_REQUIRED)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_VERIFY",SWIG_From_int((int)(SIX_TLS_VERIFY)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_MIN_VERSION",SWIG_From_int((int)(SIX_TLS_MIN_VERSION)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_MAX_VERSION",SWIG_From_int((int)(SIX_TLS_MAX_VERSION)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_HANDSHAKE_TIMEOUT_NS",SWIG_From_int((int)(SIX_TLS_HANDSHAKE_TIMEOUT_NS)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_ALLOW_TRUNCATION",SWIG_From_int((int)(SIX_TLS_ALLOW_TRUNCATION)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_TRUST",SWIG_From_int((int)(SIX_TLS_TRUST)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_PROTOCOLS",SWIG_From_int((int)(SIX_TLS_PROTOCOLS)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_CIPHERS",SWIG_From_int((int)(SIX_TLS_CIPHERS)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_INFO_VERSION",SWIG_From_int((int)(SIX_TLS_INFO_VERSION)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_INFO_CIPHER",SWIG_From_int((int)(SIX_TLS_INFO_CIPHER)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_INFO_PROTOCOL",SWIG_From_int((int)(SIX_TLS_INFO_PROTOCOL)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_INFO_SERVER_NAME",SWIG_From_int((int)(SIX_TLS_INFO_SERVER_NAME)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_INFO_PEER_SUBJECT",SWIG_From_int((int)(SIX_TLS_INFO_PEER_SUBJECT)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_INFO_PEER_CERTIFICATE",SWIG_From_int((int)(SIX_TLS_INFO_PEER_CERTIFICATE)));
+  SWIG_Python_SetConstant(d, "SIX_TLS_INFO_RESUMED",SWIG_From_int((int)(SIX_TLS_INFO_RESUMED)));
   SWIG_Python_SetConstant(d, "SIX_UDP_REUSE_ADDRESS",SWIG_From_int((int)(SIX_UDP_REUSE_ADDRESS)));
   SWIG_Python_SetConstant(d, "SIX_UDP_REUSE_PORT",SWIG_From_int((int)(SIX_UDP_REUSE_PORT)));
   SWIG_Python_SetConstant(d, "SIX_UDP_IPV6_ONLY",SWIG_From_int((int)(SIX_UDP_IPV6_ONLY)));

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from sixphase.http.response import Response
+    from sixphase.tls import Session
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class Connection:
 
     local_address: Address | None
     remote_address: Address | None
+    #: What the handshake settled, or None without TLS.
+    tls: Session | None = None
 
 
 def _pairs(items: Sequence[bytes]) -> list[tuple[str, str]]:

@@ -15,6 +15,7 @@ from sixphase.errors import Error
 from sixphase.http.request import Connection, Request
 from sixphase.http.response import Response
 from sixphase.stream import Address, as_address
+from sixphase.tls import Session
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -76,7 +77,9 @@ class Server(HttpServer):
 
     def _connect(self, exchange: int) -> Connection:
         ends = (self._end_of(exchange, side) for side in (raw.SIX_LOCAL, raw.SIX_REMOTE))
-        connection = Connection(*ends)
+        connection = Connection(
+            next(ends), next(ends), Session._of(raw.six_http_tls_info, self, exchange)
+        )
         # The core holds it from here on, and gives its id with later requests.
         with contextlib.suppress(ConnectionResetError):
             raw.six_http_attach(self, exchange, connection)
