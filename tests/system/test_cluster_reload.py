@@ -98,7 +98,8 @@ def test_a_connection_that_was_promised_keep_alive_mid_reload_is_kept(launch, tm
         import asyncio, os
         async def app(scope, receive, send):
             await send({"type": "http.response.start", "status": 200})
-            await send({"type": "http.response.body", "body": b"%d" % os.getpid(), "more_body": True})
+            pid = b"%d" % os.getpid()
+            await send({"type": "http.response.body", "body": pid, "more_body": True})
             while os.path.exists("hold"):
                 await asyncio.sleep(0.005)
             await send({"type": "http.response.body", "body": b" "})
