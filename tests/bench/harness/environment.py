@@ -104,7 +104,7 @@ def _unpack(package: str) -> None:
 
 
 def load_generator() -> Path:
-    flags = output("pkg-config", "--cflags", "--libs", "libllhttp").split()
+    flags = output("pkg-config", "--cflags", "--libs", "libllhttp", "libnghttp2", "openssl").split()
     return _compile(Path(__file__).with_name("load.c"), tuple(flags))
 
 

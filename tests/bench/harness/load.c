@@ -1,16 +1,22 @@
 /*
  * The load generator: a closed loop on one thread, as wrk's is, that checks every response.
  *
- * usage: load PORT CONNECTIONS DEPTH keep|close REQUEST_FILE BODY_FILE
+ * usage: load PORT CONNECTIONS DEPTH keep|close|tls|h2|websocket REQUEST_FILE BODY_FILE
+ *
+ * For h2 the request file is a path. For websocket it is the handshake, and the body is the
+ * message.
  *
  * It opens the connections with one request each. Then each line of input is a number of seconds to
  * run for. A run ends with nothing in flight, so the server's CPU time between two reports belongs
  * to exactly the requests counted. The first wrong response or socket error ends the program.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <llhttp.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <nghttp2/nghttp2.h>
+#include <openssl/ssl.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,6 +40,10 @@ typedef struct {
 typedef struct {
     llhttp_t parser;
     int fd;
+    SSL *tls;
+    nghttp2_session *session;
+    bool upgraded;
+    const char *output;
     size_t awaited; /* Responses still to come. */
     size_t sent, to_send;
     size_t matched; /* How much of the present response's body has arrived. */
@@ -45,6 +55,10 @@ static struct {
     llhttp_settings_t settings;
     int poller;
     bool closing;
+    SSL_CTX *tls;
+    nghttp2_session_callbacks *h2;
+    /* For a WebSocket: the frame that is sent. Its echo is then `body`. */
+    bytes frame;
     size_t depth;
     bytes request; /* `size` is that of one request, and `data` holds `depth` of them. */
     bytes body;
@@ -101,7 +115,7 @@ static int on_head(llhttp_t *parser) {
     if (peer->awaited == 0) {
         fail("wrong response", "nothing was asked");
     }
-    if (parser->status_code != 200) {
+    if (parser->status_code != (load.frame.size ? 101 : 200)) {
         char status[8];
         (void)snprintf(status, sizeof status, "%d", parser->status_code);
         fail("wrong status", status);
@@ -124,24 +138,136 @@ static int on_body(llhttp_t *parser, const char *data, size_t size) {
 
 static int on_end(llhttp_t *parser) {
     connection *peer = parser->data;
-    if (peer->matched != load.body.size) {
+    if (peer->matched != (parser->upgrade && !peer->upgraded ? 0 : load.body.size)) {
         fail("wrong body", "too short");
     }
+    peer->upgraded = load.frame.size != 0;
+    peer->matched = 0;
     peer->awaited--;
     load.responses++;
     count_latency(load.now - peer->began);
     return 0;
 }
 
+static int on_h2_field(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name,
+                       size_t name_size, const uint8_t *value, size_t value_size, uint8_t flags,
+                       void *peer) {
+    (void)session, (void)frame, (void)name_size, (void)value_size, (void)flags, (void)peer;
+    if (strcmp((const char *)name, ":status") == 0 && strcmp((const char *)value, "200") != 0) {
+        fail("wrong status", (const char *)value);
+    }
+    return 0;
+}
+
+static int on_h2_data(nghttp2_session *session, uint8_t flags, int32_t id, const uint8_t *data,
+                      size_t size, void *peer) {
+    (void)session, (void)flags, (void)id;
+    return on_body(&((connection *)peer)->parser, (const char *)data, size);
+}
+
+static int on_h2_close(nghttp2_session *session, int32_t id, uint32_t code, void *peer) {
+    (void)session, (void)id;
+    if (code) {
+        fail("wrong response", nghttp2_http2_strerror(code));
+    }
+    return on_end(&((connection *)peer)->parser);
+}
+
+/* Frames are small, and there is one request at a time, so each send goes whole. */
+static void send_h2(connection *peer) {
+    static char frames[1 << 16];
+    size_t total = 0;
+    const uint8_t *frame;
+    for (ssize_t size; (size = nghttp2_session_mem_send(peer->session, &frame)) > 0;
+         total += (size_t)size) {
+        memcpy(frames + total, frame, (size_t)size);
+    }
+    if (total && send(peer->fd, frames, total, MSG_NOSIGNAL) != (ssize_t)total) {
+        fail("socket error", strerror(errno));
+    }
+}
+
+#define FIELD(name, value, size) {(uint8_t *)(name), (uint8_t *)(value), sizeof(name) - 1, size, 0}
+
+static void ask_h2(connection *peer) {
+    if (!peer->session) {
+        nghttp2_session_client_new(&peer->session, load.h2, peer);
+        nghttp2_submit_settings(peer->session, 0, NULL, 0);
+    }
+    const nghttp2_nv fields[] = {FIELD(":method", "GET", 3), FIELD(":scheme", "http", 4),
+                                 FIELD(":authority", "127.0.0.1", 9),
+                                 FIELD(":path", load.request.data, load.request.size)};
+    nghttp2_submit_request(peer->session, NULL, fields, 4, NULL, NULL);
+    send_h2(peer);
+}
+
+static void parse(connection *peer, const char *data, size_t size) {
+    if (peer->session) {
+        if (nghttp2_session_mem_recv(peer->session, (const uint8_t *)data, size) < 0) {
+            fail("wrong response", "not HTTP/2");
+        }
+        if (peer->awaited) {
+            send_h2(peer);
+        }
+    } else if (peer->upgraded) {
+        on_body(&peer->parser, data, size);
+        if (peer->matched == load.body.size) {
+            on_end(&peer->parser);
+        }
+    } else if (llhttp_execute(&peer->parser, data, size) != HPE_OK && !peer->upgraded) {
+        fail("wrong response", llhttp_get_error_reason(&peer->parser));
+    }
+}
+
+static void choose_protocol(const char *mode) {
+    load.closing = strcmp(mode, "close") == 0;
+    if (strcmp(mode, "tls") == 0) {
+        load.tls = SSL_CTX_new(TLS_client_method());
+    } else if (strcmp(mode, "h2") == 0 && nghttp2_session_callbacks_new(&load.h2) == 0) {
+        nghttp2_session_callbacks_set_on_header_callback(load.h2, on_h2_field);
+        nghttp2_session_callbacks_set_on_data_chunk_recv_callback(load.h2, on_h2_data);
+        nghttp2_session_callbacks_set_on_stream_close_callback(load.h2, on_h2_close);
+    } else if (strcmp(mode, "websocket") == 0) {
+        static char frame[131] = {(char)0x81, 0, 1, 2, 3, 4};
+        static char echo[127] = {(char)0x81};
+        size_t size = load.body.size;
+        if (size > 125) {
+            fail("usage", "a message has at most 125 bytes");
+        }
+        frame[1] = (char)(0x80 | size);
+        echo[1] = (char)size;
+        for (size_t i = 0; i < size; i++) {
+            echo[2 + i] = load.body.data[i];
+            frame[6 + i] = (char)(echo[2 + i] ^ frame[2 + i % 4]);
+        }
+        load.frame = (bytes){frame, 6 + size};
+        load.body = (bytes){echo, 2 + size};
+    }
+}
+
+/* As recv and send. */
+static ssize_t tls_result(const connection *peer, int result) {
+    errno = SSL_get_error(peer->tls, result) == SSL_ERROR_WANT_READ ? EAGAIN : EPROTO;
+    return result > 0 ? result : -1;
+}
+
 static void dial(connection *peer) {
     int on = 1;
     struct epoll_event event = {EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, {.ptr = peer}};
-    peer->fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    /* Nothing waits to finish a handshake or a send of HTTP/2, so those connect before going on. */
+    peer->fd = socket(AF_INET, SOCK_STREAM | (load.tls || load.h2 ? 0 : SOCK_NONBLOCK), 0);
     if (peer->fd < 0 || setsockopt(peer->fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) != 0 ||
         (connect(peer->fd, (struct sockaddr *)&load.address, sizeof load.address) != 0 &&
          errno != EINPROGRESS) ||
         epoll_ctl(load.poller, EPOLL_CTL_ADD, peer->fd, &event) != 0) {
         fail("socket error", strerror(errno));
+    }
+    if (load.tls && (!(peer->tls = SSL_new(load.tls)) || !SSL_set_fd(peer->tls, peer->fd) ||
+                     SSL_connect(peer->tls) != 1)) {
+        fail("socket error", "no TLS handshake");
+    }
+    if (load.tls || load.h2) {
+        fcntl(peer->fd, F_SETFL, O_NONBLOCK);
     }
     llhttp_init(&peer->parser, HTTP_RESPONSE, &load.settings);
     peer->parser.data = peer;
@@ -149,8 +275,10 @@ static void dial(connection *peer) {
 
 static void send_rest(connection *peer) {
     while (peer->sent < peer->to_send) {
-        ssize_t size = send(peer->fd, load.request.data + peer->sent, peer->to_send - peer->sent,
-                            MSG_NOSIGNAL);
+        const char *data = peer->output + peer->sent;
+        size_t left = peer->to_send - peer->sent;
+        ssize_t size = peer->tls ? tls_result(peer, SSL_write(peer->tls, data, (int)left))
+                                 : send(peer->fd, data, left, MSG_NOSIGNAL);
         if (size < 0 && errno == EAGAIN) {
             return;
         }
@@ -167,9 +295,14 @@ static void ask(connection *peer, size_t requests) {
         dial(peer);
     }
     peer->awaited = requests;
-    peer->sent = 0;
-    peer->to_send = requests * load.request.size;
     load.busy++;
+    if (load.h2) {
+        ask_h2(peer);
+        return;
+    }
+    peer->sent = 0;
+    peer->output = peer->upgraded ? load.frame.data : load.request.data;
+    peer->to_send = peer->upgraded ? load.frame.size : requests * load.request.size;
     send_rest(peer);
 }
 
@@ -179,15 +312,16 @@ static bool receive(connection *peer, bool hung_up) {
     bool waiting = peer->awaited != 0;
     ssize_t size;
     do {
-        size = recv(peer->fd, buffer, sizeof buffer, 0);
+        size = peer->tls ? tls_result(peer, SSL_read(peer->tls, buffer, sizeof buffer))
+                         : recv(peer->fd, buffer, sizeof buffer, 0);
         if (size < 0 && errno != EAGAIN) {
             fail("socket error", strerror(errno));
         }
         load.now = now_ns();
-        if (size > 0 && llhttp_execute(&peer->parser, buffer, (size_t)size) != HPE_OK) {
-            fail("wrong response", llhttp_get_error_reason(&peer->parser));
+        if (size > 0) {
+            parse(peer, buffer, (size_t)size);
         }
-    } while (size == sizeof buffer || (size > 0 && hung_up));
+    } while (size == sizeof buffer || (size > 0 && (hung_up || (peer->tls && peer->awaited))));
     if (size != 0) {
         return waiting && peer->awaited == 0 && !load.closing;
     }
@@ -230,16 +364,16 @@ static void report(uint64_t began) {
 
 int main(int argc, char **argv) {
     if (argc != 7) {
-        fail("usage", "load PORT CONNECTIONS DEPTH keep|close REQUEST_FILE BODY_FILE");
+        fail("usage", "load PORT CONNECTIONS DEPTH MODE REQUEST_FILE BODY_FILE");
     }
     load.address.sin_family = AF_INET;
     load.address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
     load.address.sin_port = htons((uint16_t)strtoul(argv[1], NULL, 10));
     size_t count = strtoul(argv[2], NULL, 10);
     load.depth = strtoul(argv[3], NULL, 10);
-    load.closing = strcmp(argv[4], "close") == 0;
     load.request = read_copies(argv[5], load.depth);
     load.body = read_copies(argv[6], 1);
+    choose_protocol(argv[4]);
     load.settings.on_headers_complete = on_head;
     load.settings.on_body = on_body;
     load.settings.on_message_complete = on_end;

@@ -23,6 +23,13 @@ BROWSER_HEADERS = [
     "Sec-Fetch-Site: same-origin",
 ]
 
+HANDSHAKE = [
+    "Connection: Upgrade",
+    "Upgrade: websocket",
+    "Sec-WebSocket-Version: 13",
+    "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==",
+]
+
 
 class Work(NamedTuple):
     """What each connection asks, and the body of the 200 that it must get."""
@@ -32,8 +39,12 @@ class Work(NamedTuple):
     body: bytes = b""
     depth: int = 1
     close: bool = False
+    #: "tls", "h2", or "websocket", where `expect` is the text that is sent and echoed.
+    protocol: str = ""
 
     def request(self, port: int, headers: int) -> bytes:
+        if self.protocol == "h2":
+            return self.path.encode()
         lines = [
             f"{'POST' if self.body else 'GET'} {self.path} HTTP/1.1",
             f"Host: 127.0.0.1:{port}",
@@ -41,6 +52,8 @@ class Work(NamedTuple):
         ]
         if self.body:
             lines.append(f"Content-Length: {len(self.body)}")
+        if self.protocol == "websocket":
+            lines += HANDSHAKE
         if self.close:
             lines.append("Connection: close")
         return "\r\n".join([*lines, "", ""]).encode() + self.body
@@ -68,7 +81,7 @@ class Load:
             request, body = Path(folder, "request"), Path(folder, "body")
             request.write_bytes(work.request(port, headers))
             body.write_bytes(work.expect)
-            mode = "close" if work.close else "keep"
+            mode = work.protocol or ("close" if work.close else "keep")
             command = [
                 load_generator(),
                 port,

@@ -32,7 +32,7 @@ class Http:
 
     def __init__(self, *, logs: bool = False, pinned: bool = True, **work: Any) -> None:
         self.work, self.logs, self.pinned = Work(**work), logs, pinned
-        self.sweeps = pinned
+        self.sweeps = pinned and self.work.protocol in ("", "tls")
 
     @contextlib.contextmanager
     def enter(self, command: Command, port: int) -> Iterator[Sampler]:
