@@ -5,7 +5,7 @@ import socket
 import subprocess
 
 import pytest
-from languages import SERVERS, chosen, wait_for
+from languages import ROOT, SERVERS, chosen, wait_for
 
 
 @pytest.fixture(scope="module", params=chosen(SERVERS))
@@ -29,3 +29,10 @@ def port(request):
         finally:
             server.kill()
             server.wait()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def rust_programs(request):
+    """They need axum, which ./dev build does not wait for."""
+    if any("[rust" in item.name for item in request.session.items):
+        subprocess.run(["bindings/rust/tasks.sh", "programs"], cwd=ROOT, check=True)

@@ -11,6 +11,7 @@ HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
 BUILT = ROOT / "build" / "conformance"
 PROGRAMS = HERE / "programs"
+RUST = ROOT / "build" / "rust" / "debug" / "examples"
 
 ORACLE = ["node", PROGRAMS / "driver.js"]
 
@@ -19,6 +20,7 @@ DRIVERS = {
     "c": [BUILT / "driver-c"],
     "go": [BUILT / "driver-go"],
     "python": [sys.executable, PROGRAMS / "driver.py"],
+    "rust": [RUST / "driver"],
 }
 
 SERVERS = {
@@ -27,10 +29,12 @@ SERVERS = {
     "go-native": [BUILT / "server-go", "native"],
     "python": [sys.executable, PROGRAMS / "server.py"],
     "python-asgi": [sys.executable, PROGRAMS / "asgi_server.py"],
+    "rust": [RUST / "server"],
+    "rust-axum": [RUST / "server-axum"],
 }
 
 # Those that have the route /ws.
-WEBSOCKET_SERVERS = {name: SERVERS[name] for name in ("c", "python", "python-asgi")}
+WEBSOCKET_SERVERS = {name: SERVERS[name] for name in ("c", "python", "python-asgi", "rust")}
 
 
 def chosen(programs):

@@ -30,17 +30,25 @@ def c_worker():
     return [fresh.replace(program)]
 
 
+@functools.cache
+def rust_worker(*arguments):
+    subprocess.run(["bindings/rust/tasks.sh", "programs"], cwd=ROOT, check=True)
+    return [ROOT / "build/rust/debug/examples/worker", *arguments]
+
+
 # Each gives the command of a worker that does what workers/cluster_worker.c describes, and a text
 # that its output holds once it is aborted inside /block.
 WORKERS = {
     "c": (c_worker, "cluster-worker-c("),
     "go": (lambda: [ROOT / "build/conformance/worker-go"], "main.blockTheLoop"),
     "python": (lambda: [sys.executable, PROGRAMS / "cluster_worker.py"], "in on_request"),
+    "rust": (rust_worker, "examples/worker("),
+    "rust-axum": (lambda: rust_worker("axum"), "examples/worker("),
 }
 
 BUILT = ["c", "python", *os.environ.get("SIXPHASE_BINDINGS", " ".join(WORKERS)).split()]
 
-LANGUAGES = [name for name in WORKERS if name in BUILT]
+LANGUAGES = [name for name in WORKERS if name.partition("-")[0] in BUILT]
 each_language = pytest.mark.parametrize("language", LANGUAGES)
 
 

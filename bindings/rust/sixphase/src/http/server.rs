@@ -1,0 +1,137 @@
+//! The HTTP server: its settings, and starting a handler for each request.
+
+use std::ops::Deref;
+use std::os::fd::{AsFd, AsRawFd};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use super::{GRACE, Request};
+use crate::executor::Label;
+use crate::ffi::c_string;
+use crate::net::{self, ToAddress};
+use crate::{Code, Error, Object, Outcome, Result, Value, callback, current, sys, warning};
+
+/// An HTTP server. It listens and stops as a [`net::Server`] does.
+///
+/// Each request is a task of its own. One that fails, panics or forgets to answer gives 500, or
+/// cuts a response that has begun, and the server runs on. An error is also a
+/// [warning](crate::on_warning), unless it only says that the client has gone.
+#[derive(Debug)]
+pub struct Server(net::Server);
+
+impl Server {
+    /// Makes a server on the [`current`] loop, which does not listen yet.
+    pub fn new<H, F>(handler: H) -> Result<Server>
+    where
+        H: Fn(Request) -> F + 'static,
+        F: Future<Output: Outcome> + 'static,
+    {
+        let local = current()?;
+        let server =
+            net::Server::new(make!("make a server", six_http_server_new(local.as_ptr()))?)?;
+        let (object, raw) = (Object::clone(&server), server.as_ptr());
+        // It never fails: the core would finish the exchange, whose head a task may still borrow.
+        let on_request = move |head: &[Value]| {
+            callback::contain(|| {
+                // SAFETY: these are the arguments of "request", and this is its only listener.
+                let request = unsafe { Request::new(&object, head) };
+                let label = match local.0.watched.get() {
+                    true => Label::Text(request.describe()),
+                    false => Label::None,
+                };
+                let task = Reported(handler(request));
+                local.start_task(Box::pin(task), label);
+            });
+            Ok(sys::SIX_OK)
+        };
+        callback::store(on_request, |call, user, release| {
+            let (event, no_id) = (c"request".as_ptr(), std::ptr::null_mut());
+            call!("make a server", six_emitter_add(raw, event, 0, call, user, release, no_id))
+        })?;
+        Ok(Server(server))
+    }
+
+    /// Listens on `address` and serves as [`serve`](super::serve) does.
+    pub async fn serve(&self, address: impl ToAddress) -> Result<()> {
+        self.stop_on_signals(GRACE)?;
+        match self.listen(address).await {
+            // It was stopped while it waited for its primary.
+            Err(error) if error.code() == Code::ECLOSED => self.closed().await,
+            Err(error) => Err(error),
+            Ok(_) => self.closed().await,
+        }
+    }
+
+    /// Writes an access log to a duplicate of `fd`, each line beginning with `prefix`.
+    pub fn log_to(&self, fd: impl AsFd, prefix: &str) -> Result<()> {
+        let (fd, prefix) = (fd.as_fd().as_raw_fd(), c_string(prefix)?);
+        call!("log to descriptor", fd, six_http_log_to(self.as_ptr(), fd, prefix.as_ptr()))
+            .map(drop)
+    }
+
+    /// Stops the access log.
+    pub fn stop_log(&self) -> Result<()> {
+        call!("stop the log", six_http_log_to(self.as_ptr(), -1, c"".as_ptr())).map(drop)
+    }
+
+    settings! {
+        /// Bytes in a request's head or trailer: 65,536. Past it, 414 or 431.
+        set_max_head_bytes(usize) = SIX_HTTP_MAX_HEAD_BYTES;
+        /// Fields in a request's head or trailer: 256. Past it, 431.
+        set_max_fields(usize) = SIX_HTTP_MAX_FIELDS;
+        /// Unanswered requests on a connection: 32. Past it, reading pauses.
+        set_max_pipeline(usize) = SIX_HTTP_MAX_PIPELINE;
+        /// Bytes in a body that [`Request::read_all`] collects: 16 MiB. Past it, 413.
+        set_max_body_bytes(u64) = SIX_HTTP_MAX_BODY_BYTES;
+        /// Bytes in all the bodies that the loop is collecting: 256 MiB. Past it, 503.
+        set_max_collected_bytes(u64) = SIX_HTTP_MAX_COLLECTED_BYTES;
+        /// Time for a head: 60 s. Past it, 408. Here and below, a timeout of 0 is none.
+        set_head_timeout(Duration) = SIX_HTTP_HEAD_TIMEOUT_NS;
+        /// Time that a body or a write may make no progress: 60 s.
+        set_stall_timeout(Duration) = SIX_HTTP_STALL_TIMEOUT_NS;
+        /// Time between requests: 65 s.
+        set_idle_timeout(Duration) = SIX_HTTP_IDLE_TIMEOUT_NS;
+        /// Bytes a second that a body must average once it has had the stall timeout: 240.
+        set_min_body_rate(u64) = SIX_HTTP_MIN_BODY_RATE;
+        /// Streams at once on an HTTP/2 connection: 128. With 0, HTTP/2 is not spoken.
+        set_max_streams(usize) = SIX_HTTP_MAX_STREAMS;
+        /// Bytes in a WebSocket message, also after inflating: 16 MiB. Past it, close code 1009.
+        set_websocket_max_message_bytes(u64) = SIX_WEBSOCKET_MAX_MESSAGE_BYTES;
+        /// Time that a WebSocket may be silent before it is pinged: 20 s, or up to twice that.
+        set_websocket_ping_interval(Duration) = SIX_WEBSOCKET_PING_INTERVAL_NS;
+        /// Time that it then has to answer: 20 s. Past it, close code 1011.
+        set_websocket_ping_timeout(Duration) = SIX_WEBSOCKET_PING_TIMEOUT_NS;
+        /// Whether permessage-deflate is accepted when it is offered: true.
+        set_websocket_deflate(bool) = SIX_WEBSOCKET_DEFLATE;
+    }
+}
+
+impl Deref for Server {
+    type Target = net::Server;
+
+    fn deref(&self) -> &net::Server {
+        &self.0
+    }
+}
+
+/// A handler's future, whose error is reported. An async block would hold it twice.
+struct Reported<F>(F);
+
+impl<F: Future<Output: Outcome>> Future for Reported<F> {
+    type Output = ();
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<()> {
+        // SAFETY: the field is never moved.
+        let future = unsafe { self.map_unchecked_mut(|reported| &mut reported.0) };
+        future.poll(context).map(|outcome| outcome.into_result().unwrap_or_else(report))
+    }
+}
+
+#[cold]
+fn report(error: Error) {
+    if !super::response::is_clients_fault(&error) {
+        warning::warn(&format!("a request's handler failed: {error}"));
+    }
+}

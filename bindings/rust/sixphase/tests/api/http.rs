@@ -1,0 +1,141 @@
+//! The native HTTP interface. The conformance suite checks the protocol.
+
+use std::cell::Cell;
+use std::future::ready;
+
+use futures_util::FutureExt;
+use sixphase::http::{self, Departure, Header, Request, Server};
+use sixphase::{Code, Stream, spawn_local};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+use crate::support::*;
+
+/// Gives a server that hands its requests to the test, and a client of it.
+async fn handing_over() -> sixphase::Result<(Server, UnboundedReceiver<Request>, Stream)> {
+    let (sender, requests) = unbounded_channel();
+    let server = Server::new(move |request| ready(drop(sender.send(request))))?;
+    let client = Stream::connect(server.listen(":0").await?).await?;
+    Ok((server, requests, client))
+}
+
+#[test]
+fn the_head_and_the_connection_are_told() {
+    run(async {
+        let (server, mut requests, client) = handing_over().await?;
+        client.send("GET /a%20b?q HTTP/1.1\r\nHost: h\r\nX-A: 1\r\n\r\n".repeat(2)).await?;
+        let (first, second) = (requests.recv().await.unwrap(), requests.recv().await.unwrap());
+        assert_eq!((first.method(), first.scheme(), first.version()), ("GET", "http", (1, 1)));
+        assert_eq!((first.target(), first.authority()), (&b"/a%20b?q"[..], &b"h"[..]));
+        assert_eq!(http::decode_path(first.path()), b"/a b");
+        assert_eq!(format!("{:?}", first.headers().collect::<Vec<_>>()), "[host: h, x-a: 1]");
+        assert_eq!(
+            (first.peer_addr()?, first.local_addr()?),
+            (client.local_addr()?, server.local_addr()?)
+        );
+        first.connection_data(|| Cell::new(1)).set(2);
+        assert_eq!(second.connection_data(|| Cell::new(0)).get(), 2);
+        assert_eq!((first.read().await?, first.try_read()?), (None, None));
+        first.inform(103, &[Header::new("link", "</a>")])?;
+        let hints = format!("HTTP/1.1 103 {}\r\nlink: </a>\r\n\r\n", http::reason(103));
+        assert_eq!(client.recv().await?.unwrap(), hints.as_bytes());
+        assert_eq!(code(server.on("request", |_| ())), Code::EINVAL);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_dropped_read_loses_no_bytes() {
+    run(async {
+        let (_server, mut requests, client) = handing_over().await?;
+        client.send("POST / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n").await?;
+        let request = requests.recv().await.unwrap();
+        assert_eq!((request.body_length(), request.try_read()?), (None, Some(vec![])));
+        assert!(request.read().now_or_never().is_none());
+        client.send("2\r\nab\r\n").await?;
+        sixphase::time::sleep(MOMENT * 5).await?;
+        client.send("1\r\nc\r\n0\r\nSum: 3\r\n\r\n").await?;
+        assert_eq!(request.read_all().await?, b"abc");
+        assert_eq!(request.trailers(), [("sum".into(), b"3".into())]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_handlers_fault_gives_500_and_only_its_errors_are_warnings() {
+    run(async {
+        let trace = Trace::default();
+        let warnings = trace.clone();
+        sixphase::on_warning(move |text| warnings.add(text));
+        let server = Server::new(async |request: Request| match request.path() {
+            b"/forgets" => Ok(()),
+            b"/status" => request.respond(42, &[], ""),
+            _ => request.read_all().await.map(drop),
+        })?;
+        server.set_max_body_bytes(2)?;
+        assert_eq!(code(server.set_max_fields(0)), Code::ERANGE);
+        let address = server.listen(":0").await?;
+        for (line, status) in [("GET /forgets", 500), ("GET /status", 500), ("POST /", 413)] {
+            assert!(ask(&address, line, "abc").await?.starts_with(&format!("HTTP/1.1 {status} ")));
+        }
+        assert_eq!(
+            trace.text(),
+            "a request's handler failed: cannot send the response: out of range"
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn a_handler_learns_how_its_client_left() {
+    run(async {
+        let (server, mut requests, client) = handing_over().await?;
+        client.send("GET /kept HTTP/1.1\r\nHost: h\r\n\r\n").await?;
+        let request = requests.recv().await.unwrap();
+        assert!(request.departure().now_or_never().is_none());
+        client.end().await?;
+        assert_eq!(request.departure().await, Departure::HalfClosed);
+        let other = Stream::connect(server.local_addr()?).await?;
+        other.send("GET / HTTP/1.1\r\nHost: h\r\n\r\n").await?;
+        let second = requests.recv().await.unwrap();
+        drop(server);
+        assert_eq!(second.departure().await, Departure::Gone);
+        assert_eq!(request.path(), b"/kept");
+        assert_eq!(code(request.respond(200, &[], "")), Code::ECLOSED);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_stop_lets_a_request_finish_and_it_is_logged() {
+    run(async {
+        let ((server, mut requests, client), folder) = (handing_over().await?, Folder::new());
+        server.log_to(std::fs::File::create(folder.0.join("log"))?, "web ")?;
+        client.send("GET /last HTTP/1.1\r\nHost: h\r\n\r\n").await?;
+        let request = requests.recv().await.unwrap();
+        server.stop(NEVER)?;
+        sixphase::time::sleep(MOMENT).await?;
+        request.respond(200, &[], "bye")?;
+        assert!(read_to_end(&client).await?.ends_with(b"bye"));
+        drop(client);
+        server.closed().await?;
+        let log = std::fs::read_to_string(folder.0.join("log"))?;
+        assert!(log.starts_with("web 127.0.0.1:") && log.ends_with("/last HTTP/1.1\" 200 3\n"));
+        Ok(())
+    });
+}
+
+#[test]
+fn an_exchange_is_a_stream_on_an_adopted_connection() {
+    run(async {
+        let server = Server::new(async |request: Request| {
+            let stream = request.into_stream()?;
+            stream.pipe_to(&stream).await.map(drop)
+        })?;
+        let (client, served) = Stream::pair()?;
+        server.adopt(served)?;
+        client.send("POST / HTTP/1.0\r\nContent-Length: 4\r\n\r\necho").await?;
+        let response = spawn_local(async move { read_to_end(&client).await }).await??;
+        assert!(response.starts_with(b"HTTP/1.1 200 ") && response.ends_with(b"\r\n\r\necho"));
+        Ok(())
+    });
+}
