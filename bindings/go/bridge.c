@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { USUAL_FIELDS = 32, FIRST_CAPACITY = 64 };
+enum { USUAL_FIELDS = 32, FIRST_CAPACITY = 64, HTTP_2 = 20 };
 
 six_status bridge_call(uintptr_t user, const six_value *args, size_t count) {
     return sixphase_go_call(user, (six_value *)args, count);
@@ -44,7 +44,10 @@ static six_status on_request(uintptr_t user, const six_value *request, size_t co
     if (!connection) {
         connection = sixphase_go_connected(batch->user, exchange);
     }
-    six_http_watch(batch->server, exchange, on_outcome, connection, NULL);
+    /* In HTTP/1 a client leaves all its exchanges at once. Go watches those of HTTP/2 itself. */
+    if (request[SIX_REQUEST_VERSION].bits < HTTP_2) {
+        six_http_watch(batch->server, exchange, on_outcome, connection, NULL);
+    }
     batch->requests[batch->count++] = (bridge_request){request, connection};
     return SIX_OK;
 }

@@ -84,9 +84,13 @@ func (c *callback) invoke(args []value) (status int32) {
 	outer := c.claim.running.Swap(c)
 	defer func() {
 		c.claim.running.Store(outer)
-		if p := recover(); p != nil {
-			c.claim.panicked = &PanicError{Value: p, Stack: debug.Stack()}
-			status = raw.ECALLBACK
+		switch p := recover().(type) {
+		case nil:
+		case *PanicError:
+			// A nested emit's failure, passed on.
+			c.claim.panicked, status = p, raw.ECALLBACK
+		default:
+			c.claim.panicked, status = &PanicError{Value: p, Stack: debug.Stack()}, raw.ECALLBACK
 		}
 	}()
 	return c.call(args)

@@ -33,7 +33,7 @@ type ReadyWhen int
 const (
 	ReadyListening ReadyWhen = raw.READY_LISTENING // When it first listens.
 	ReadyCalled    ReadyWhen = raw.READY_CALLED    // Only by that call.
-	ReadyOnline    ReadyWhen = raw.READY_ONLINE    // When it joins: for workers with no server.
+	ReadyOnline    ReadyWhen = raw.READY_ONLINE    // When it has joined and its loop runs: for workers with no server.
 	ReadySpawned   ReadyWhen = raw.READY_SPAWNED   // At once: for programs that do not use this library.
 )
 

@@ -167,6 +167,16 @@ func (e *endpoint) connected(id uint64) uint64 {
 	return attached
 }
 
+// watchStream gives an exchange of HTTP/2 a context of its own, since it can be reset alone.
+func (e *endpoint) watchStream(id uint64, conn *connection) *connection {
+	ctx, cancel := context.WithCancel(conn.ctx)
+	watcher := &callback{call: func([]value) int32 { cancel(); return raw.OK }}
+	if watcher.lend(func(user uint64) int32 { return raw.HttpWatch(e.object, id, user) }) < 0 {
+		cancel()
+	}
+	return &connection{remote: conn.remote, ctx: ctx}
+}
+
 func (e *endpoint) refused(status int32) {
 	e.server.logf("%v", failure(status, "send", "a response"))
 }
@@ -193,6 +203,9 @@ func (e *endpoint) dispatch() bool {
 		x.values, x.id, x.conn = a.values, a.values[raw.REQUEST_EXCHANGE].bits, e.gone
 		if c := lookup(a.connection); c != nil {
 			x.conn = c.owner.(*connection)
+		}
+		if x.values[raw.REQUEST_VERSION].bits >= http2 {
+			x.conn = e.watchStream(x.id, x.conn)
 		}
 		x.prefetch()
 		x.start <- struct{}{}

@@ -28,6 +28,9 @@ const (
 	prefetchBytes = 64 << 10
 )
 
+// The versions, as major * 10 + minor.
+const http10, http2 = 10, 20
+
 // requestValues is the arguments of "request". They belong to C until the exchange is finished.
 type requestValues [raw.REQUEST_CONNECTION + 1]value
 

@@ -76,7 +76,7 @@ func (e Exchange) Scheme() []byte { return e.part(raw.REQUEST_SCHEME) }
 // Authority returns the target's host and port, or else the Host field's.
 func (e Exchange) Authority() []byte { return e.part(raw.REQUEST_AUTHORITY) }
 
-// Version returns 10 for HTTP/1.0, and 11 for HTTP/1.1.
+// Version returns 10 for HTTP/1.0, 11 for HTTP/1.1, and 20 for HTTP/2.
 func (e Exchange) Version() int { return int(e.number(raw.REQUEST_VERSION)) }
 
 // BodyLength returns the size of the request's body, or -1 if it is not known ahead.

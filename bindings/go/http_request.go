@@ -77,10 +77,13 @@ func (x *exchange) fill(r *http.Request, u *url.URL) bool {
 		}
 		values = values[1:]
 	}
-	if v[raw.REQUEST_VERSION].bits == 10 {
+	switch version := v[raw.REQUEST_VERSION].bits; {
+	case version == http2:
+		r.Proto, r.ProtoMajor, r.ProtoMinor = "HTTP/2.0", 2, 0
+	case version == http10:
 		r.Proto, r.ProtoMinor = "HTTP/1.0", 0
-	}
-	if count > 0 || r.ProtoMinor == 0 {
+		interpretFields(r)
+	case count > 0:
 		interpretFields(r)
 	}
 	if r.ContentLength = int64(v[raw.REQUEST_BODY_LENGTH].bits); r.ContentLength != 0 {
@@ -116,7 +119,9 @@ func interpretFields(r *http.Request) {
 }
 
 func interpretChunking(r *http.Request) {
-	r.TransferEncoding = []string{"chunked"}
+	if r.ProtoMajor == 1 {
+		r.TransferEncoding = []string{"chunked"}
+	}
 	for _, name := range tokens(r.Header["Trailer"]) {
 		if r.Trailer == nil {
 			r.Trailer = http.Header{}

@@ -16,7 +16,7 @@ import (
 	raw "sixphase/internal/generated"
 )
 
-// A Server serves HTTP/1.1, and stands in for [http.Server]. Its zero value is ready to use. Its
+// A Server serves HTTP/1.1 and HTTP/2 with prior knowledge, and stands in for [http.Server]. Its zero value is ready to use. Its
 // fields must not change once it serves.
 //
 // A limit that is zero has its default, which is in its comment, and a negative timeout is none.
@@ -39,6 +39,7 @@ type Server struct {
 	MaxHeaderBytes    int           // In a request's head: 64 KiB. Past it, 414 or 431.
 	MaxHeaderFields   int           // In a request's head: 256. Past it, 431.
 	MaxPipeline       int           // Unanswered requests on a connection: 32.
+	MaxStreams        int           // Requests at once on an HTTP/2 connection: 128. If negative, it is not spoken.
 	MinBodyRate       int           // Bytes a second that a body must average: 240.
 	MaxBodyBytes      int64         // For [Exchange.Body]: 16 MiB. Past it, 413.
 	MaxCollectedBytes int64         // For all those bodies at once: 256 MiB. Past it, 503.
@@ -250,6 +251,7 @@ func (s *Server) settings() []setting {
 		{"MaxHeaderBytes", raw.HTTP_MAX_HEAD_BYTES, int64(s.MaxHeaderBytes)},
 		{"MaxHeaderFields", raw.HTTP_MAX_FIELDS, int64(s.MaxHeaderFields)},
 		{"MaxPipeline", raw.HTTP_MAX_PIPELINE, int64(s.MaxPipeline)},
+		{"MaxStreams", raw.HTTP_MAX_STREAMS, int64(s.MaxStreams)},
 		{"MinBodyRate", raw.HTTP_MIN_BODY_RATE, int64(s.MinBodyRate)},
 		{"MaxBodyBytes", raw.HTTP_MAX_BODY_BYTES, s.MaxBodyBytes},
 		{"MaxCollectedBytes", raw.HTTP_MAX_COLLECTED_BYTES, s.MaxCollectedBytes},
