@@ -147,6 +147,20 @@ static void a_bad_head_is_refused_and_the_handler_can_try_again(void **state) {
     assert_received("HTTP/1.1 200 OK\r\na: \t\xe9\r\ntransfer-encoding: chunked\r\n\r\n0\r\n\r\n");
 }
 
+static void every_byte_is_judged_alike_wherever_it_stands(void **state) {
+    for (int byte = 0; byte < 256; byte++) {
+        bool allowed = byte == '\t' || (byte >= ' ' && byte != 0x7f);
+        for (size_t place = 0; place < 18; place++) {
+            char value[] = "a value \xe9 of 18 !~.";
+            value[place] = (char)byte;
+            /* The fields are checked before the id is. */
+            assert_status(
+                six_http_begin(http.server, 0, 200, &(six_header){{"a", 1}, {value, 18}}, 1),
+                allowed ? SIX_ESTALE : SIX_EHEADER);
+        }
+    }
+}
+
 static void a_body_that_is_too_long_or_short_is_cut(void **state) {
     for (int too_long = 0; too_long < 2; too_long++) {
         reconnect();
@@ -220,6 +234,7 @@ int main(void) {
         HTTP_TEST(either_side_can_close_the_connection),
         HTTP_TEST(a_granted_connect_has_no_length_and_closes),
         HTTP_TEST(a_bad_head_is_refused_and_the_handler_can_try_again),
+        HTTP_TEST(every_byte_is_judged_alike_wherever_it_stands),
         HTTP_TEST(a_body_that_is_too_long_or_short_is_cut),
         HTTP_TEST(an_abort_gives_500_or_cuts_what_has_begun),
         HTTP_TEST(a_failing_listener_gives_500_and_the_loop_runs_on),

@@ -25,6 +25,8 @@
     X(more_trailers, "more_trailers") \
     X(links, "links") \
     X(get, "GET") \
+    X(version_10, "1.0") \
+    X(version_2, "2") \
     X(request, "http.request") \
     X(disconnect, "http.disconnect") \
     X(response_start, "http.response.start") \

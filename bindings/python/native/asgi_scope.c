@@ -103,9 +103,7 @@ static PyObject *path_of(PyObject *prefix, const six_value *path) {
 }
 
 static PyObject *version_of(const six_value *version) {
-    int number = (int)version->bits;
-    return number < 20 ? PyUnicode_FromFormat("1.%d", number % 10)
-                       : PyUnicode_FromFormat("%d", number / 10);
+    return Py_NewRef(version->bits == 10 ? sp_words.version_10 : sp_words.version_2);
 }
 
 /* Takes over a reference, which may be a failure. */

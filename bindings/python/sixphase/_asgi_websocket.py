@@ -60,7 +60,8 @@ class _Call:
             data = message.get("bytes")
             if data is None and (data := message.get("text")) is None:
                 raise ValueError("websocket.send needs bytes or text")
-            await socket.send(data)
+            if socket._write(data):
+                await socket._make_way()
         elif kind == "websocket.close":
             socket.end(message.get("code") or 1000, message.get("reason") or "")
         else:

@@ -96,12 +96,22 @@ static bool is_token(six_slice text) {
 }
 
 static bool is_field_value(six_slice text) {
-    unsigned char forbidden = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        unsigned char byte = (unsigned char)text.data[i];
-        forbidden |= ((byte < ' ') & (byte != '\t')) | (byte == 0x7f);
+    const uint64_t ones = UINT64_MAX / 255;
+    size_t i = 0;
+    /* Eight at a time, up to a word with a byte below the space, or a DEL. */
+    for (uint64_t word; i + sizeof word <= text.size; i += sizeof word) {
+        memcpy(&word, text.data + i, sizeof word);
+        if (((word - ones * ' ') | ((word ^ ones * 0x7f) - ones)) & ~word & ones * 0x80) {
+            break;
+        }
     }
-    return !forbidden;
+    for (; i < text.size; i++) {
+        unsigned char byte = (unsigned char)text.data[i];
+        if ((byte < ' ' && byte != '\t') || byte == 0x7f) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* Returns -1 unless `text` is a number that cannot overflow. */

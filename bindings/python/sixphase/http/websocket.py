@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # Unread messages past this size make the client wait, and sent ones let the loop turn.
 _LIMIT = 256 * 1024
 _MESSAGE_COST = 64
+_send, _TEXT, _BYTES = raw.six_websocket_send, raw.SIX_TEXT, raw.SIX_BYTES
 
 
 def split_subprotocols(offer: str) -> list[str]:
@@ -60,13 +61,14 @@ class WebSocket(Resource):
         Once the WebSocket has ended the message is dropped, so a broadcast needs no check.
         """
         try:
-            return self._write(message)
+            self._write(message)
         except WebSocketClosed:
             return False
+        return self._drained is None
 
     async def send(self, message: ReadableBuffer | str) -> None:
         """Writes, and waits until there is room to write more."""
-        if not self._write(message) or self._burst >= _LIMIT:
+        if self._write(message):
             await self._make_way()
 
     async def receive(self) -> str | bytes:
@@ -131,21 +133,21 @@ class WebSocket(Resource):
             self.emit("message", self._take())
 
     def _write(self, message: ReadableBuffer | str) -> bool:
+        """Returns whether a task should now make way."""
+        if isinstance(message, str):
+            kind, size = _TEXT, len(message)
+        else:
+            kind, size = _BYTES, memoryview(message).nbytes
         try:
-            if isinstance(message, str):
-                full = raw.six_websocket_send(self, raw.SIX_TEXT, message)
-            else:
-                full = raw.six_websocket_send(self, raw.SIX_BYTES, message)
+            full = _send(self, kind, message)
         except Error as error:
             if error.status == raw.SIX_ECLOSED:
                 raise WebSocketClosed(*self.ended or (1006, "")) from None
             raise
-        self._burst += _MESSAGE_COST + (
-            len(message) if isinstance(message, str | bytes) else _LIMIT // 16
-        )
+        self._burst += _MESSAGE_COST + size
         if full and self._drained is None:
             self._drained = asyncio.Event()
-        return not full
+        return self._burst >= _LIMIT or self._drained is not None
 
     async def _make_way(self) -> None:
         self._burst = 0
