@@ -117,6 +117,14 @@ static bool put_address(PyObject *scope, PyObject *key, PyObject *address) {
     return address == Py_None || PyDict_SetItem(scope, key, address) == 0;
 }
 
+/* A proxy names no port. */
+static bool put_client(PyObject *scope, const sp_request *request) {
+    const six_value *named = &request->head[SIX_REQUEST_FORWARDED_FOR];
+    return named->bits
+               ? put(scope, sp_words.client, pair_of(text_of(named), PyLong_FromLong(0)))
+               : put_address(scope, sp_words.client, PyTuple_GET_ITEM(request->addresses, 0));
+}
+
 static bool fill_scope(PyObject *scope, sp_request *request) {
     const sp_dispatcher *dispatcher = request->dispatcher;
     const six_value *head = request->head;
@@ -133,7 +141,7 @@ static bool fill_scope(PyObject *scope, sp_request *request) {
            put(scope, sp_words.state, PyDict_Copy(dispatcher->state)) &&
            put(scope, sp_words.asgi, PyDict_Copy(dispatcher->versions)) &&
            put(scope, sp_words.extensions, PyDict_Copy(dispatcher->extensions)) &&
-           put_address(scope, sp_words.client, PyTuple_GET_ITEM(request->addresses, 0)) &&
+           put_client(scope, request) &&
            put_address(scope, sp_words.server, PyTuple_GET_ITEM(request->addresses, 1)) &&
            (request->method == sp_words.get ||
             put(scope, sp_words.method, Py_NewRef(request->method))) &&

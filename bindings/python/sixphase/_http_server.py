@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypedDict
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from sixphase import _raw as raw
 from sixphase import net
@@ -32,6 +33,9 @@ class Settings(TypedDict, total=False):
     ping_interval: float
     ping_timeout: float
     deflate: bool
+    max_concurrency: int
+    trusted_proxies: str | Iterable[str]
+    headers: Mapping[str, str] | Iterable[tuple[str, str]]
 
 
 _NUMBERS = {
@@ -44,6 +48,7 @@ _NUMBERS = {
     "min_body_rate": raw.SIX_HTTP_MIN_BODY_RATE,
     "max_message_bytes": raw.SIX_WEBSOCKET_MAX_MESSAGE_BYTES,
     "deflate": raw.SIX_WEBSOCKET_DEFLATE,
+    "max_concurrency": raw.SIX_HTTP_MAX_EXCHANGES,
 }
 _DURATIONS = {
     "head_timeout": raw.SIX_HTTP_HEAD_TIMEOUT_NS,
@@ -51,6 +56,38 @@ _DURATIONS = {
     "idle_timeout": raw.SIX_HTTP_IDLE_TIMEOUT_NS,
     "ping_interval": raw.SIX_WEBSOCKET_PING_INTERVAL_NS,
     "ping_timeout": raw.SIX_WEBSOCKET_PING_TIMEOUT_NS,
+}
+
+LogFormat = Literal["text", "timed", "json"]
+LOG_FORMATS = {
+    "text": raw.SIX_HTTP_LOG_TEXT,
+    "timed": raw.SIX_HTTP_LOG_TIMED,
+    "json": raw.SIX_HTTP_LOG_JSON,
+}
+
+
+def _proxy_list(proxies: Any) -> str:
+    return proxies if isinstance(proxies, str) else ",".join(proxies)
+
+
+def _field_lines(fields: Any) -> bytes:
+    pairs = list(fields.items() if isinstance(fields, Mapping) else fields)
+    if any(":" in name or "\n" in name + value for name, value in pairs):
+        raise from_status(raw.SIX_EHEADER)
+    return "\n".join(f"{name}:{value}" for name, value in pairs).encode("latin-1")
+
+
+_TEXTS = {
+    "trusted_proxies": (
+        raw.SIX_HTTP_TRUSTED_PROXIES,
+        _proxy_list,
+        'it takes IP addresses, networks such as 10.0.0.0/8, "unix" and "*"',
+    ),
+    "headers": (
+        raw.SIX_HTTP_COMMON_FIELDS,
+        _field_lines,
+        "a header is invalid, or is about the framing, which the server does",
+    ),
 }
 
 
@@ -68,6 +105,9 @@ class HttpServer(net.Server):
     def configure(self, **settings: Unpack[Settings]) -> Self:
         """Changes limits and timeouts."""
         for name, value in settings.items():
+            if name in _TEXTS:
+                self._set_text(name, value)
+                continue
             if name not in _NUMBERS and name not in _DURATIONS:
                 raise TypeError(f"an HTTP server has no setting {name!r}")
             if not isinstance(value, int | float) or not value >= 0:
@@ -81,8 +121,21 @@ class HttpServer(net.Server):
                 raise from_status(error.status, f"cannot set {name} to {value}: {error}") from None
         return self
 
-    def log_to(self, file: FileDescriptorLike | None, prefix: str = "") -> Self:
+    def _set_text(self, name: str, value: object) -> None:
+        setting, convert, rule = _TEXTS[name]
+        try:
+            raw.six_http_set_text(self, setting, convert(value))
+        except Error as error:
+            reason = rule if isinstance(error, ValueError) else error
+            raise from_status(error.status, f"cannot set {name} to {value!r}: {reason}") from None
+
+    def log_to(
+        self, file: FileDescriptorLike | None, prefix: str = "", *, format: LogFormat = "text"
+    ) -> Self:
         """Writes a line for each response to a duplicate of the descriptor. None stops it."""
+        if format not in LOG_FORMATS:
+            raise ValueError(f"format is one of {', '.join(LOG_FORMATS)}, not {format!r}")
+        raw.six_server_set(self, raw.SIX_HTTP_LOG_FORMAT, LOG_FORMATS[format])
         fd = -1 if file is None else file if isinstance(file, int) else file.fileno()
         raw.six_http_log_to(self, fd, prefix)
         return self

@@ -306,6 +306,8 @@ async def test_settings_and_the_log(tmp_path):
     for settings, message in (
         ({"max_fields": 0}, "cannot set max_fields to 0"),
         ({"idle_timeout": -1}, "from 0 up"),
+        ({"trusted_proxies": ["10.0.0.0/33"]}, "networks such as"),
+        ({"headers": {"a": "1\nb: 2"}}, "a header is invalid"),
         ({"timeout": 1}, "no setting 'timeout'"),
     ):
         with pytest.raises((ValueError, TypeError), match=message):
@@ -316,3 +318,19 @@ async def test_settings_and_the_log(tmp_path):
         await client.ask(post('/"', b"abc"))
         assert (await client.ask(head("/", "a: 1", "b: 2"))).status == 431
     assert '"POST /\\x22 HTTP/1.1" 200 3\n> ' in (tmp_path / "log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("settings", "seen"),
+    [({}, b"https 192.0.2.1"), ({"trusted_proxies": ["10.0.0.0/8"]}, b"http 127.0.0.1")],
+)
+@on_loop
+async def test_proxy_headers_count_from_trusted_peers_only(settings, seen):
+    def handler(request, response):
+        response.end(f"{request.scheme} {request.client_ip}")
+
+    async with serve(handler, headers={"x-a": "é"}, **settings) as client:
+        fields = "X-Forwarded-For: 192.0.2.1", "X-Forwarded-Proto: https"
+        response = await client.ask(head("/", *fields))
+        assert (response.body, response.headers[b"x-a"]) == (seen, b"\xe9")
+        assert (await client.ask(head())).body == b"http 127.0.0.1"

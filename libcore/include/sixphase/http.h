@@ -41,7 +41,9 @@ enum {
     SIX_REQUEST_SCHEME = 8,      /**< text */
     SIX_REQUEST_AUTHORITY = 9,   /**< bytes: the target's host and port, else the Host field's */
     SIX_REQUEST_CONNECTION = 10, /**< host: what six_http_attach stored, or 0 */
-    SIX_REQUEST_UPGRADE = 11     /**< integer: one of SIX_UPGRADE_ */
+    SIX_REQUEST_UPGRADE = 11,    /**< integer: one of SIX_UPGRADE_ */
+    /** text: the client's IP address if a trusted proxy names one, and otherwise empty */
+    SIX_REQUEST_FORWARDED_FOR = 12
 };
 
 /** What a request asks to switch to (see websocket.h). Any usual response declines. */
@@ -76,7 +78,33 @@ enum {
     /** Time that it then has to answer: 20 s. Past it, close code 1011. */
     SIX_WEBSOCKET_PING_TIMEOUT_NS = 112,
     /** Whether permessage-deflate is accepted when it is offered: 1. */
-    SIX_WEBSOCKET_DEFLATE = 113
+    SIX_WEBSOCKET_DEFLATE = 113,
+    /** Exchanges that handlers have not finished: 0, no limit. Past it, 503. */
+    SIX_HTTP_MAX_EXCHANGES = 114,
+    /** The form of the access log's lines: SIX_HTTP_LOG_TEXT. */
+    SIX_HTTP_LOG_FORMAT = 115
+};
+
+/** Values of SIX_HTTP_LOG_FORMAT. A duration is from the request's event to the response's end. */
+enum {
+    SIX_HTTP_LOG_TEXT = 0,  /**< As six_http_log_to describes. */
+    SIX_HTTP_LOG_TIMED = 1, /**< The same, and then the duration, such as " 0.250ms". */
+    /** An object of time, client, method, target, version, status, bytes and duration_ms. */
+    SIX_HTTP_LOG_JSON = 2
+};
+
+/** Settings for six_http_set_text, with their defaults. */
+enum {
+    /**
+     * The peers whose X-Forwarded-For and X-Forwarded-Proto count: "127.0.0.0/8,::1,unix".
+     *
+     * Up to 1,024 IP addresses or networks, "unix" for the peers of Unix sockets, or "*" for all,
+     * with commas. The client is the rightmost address that is not among them, else the leftmost.
+     * A connection's peer is judged once.
+     */
+    SIX_HTTP_TRUSTED_PROXIES = 200,
+    /** Lines of "name: value", up to 64 KiB, for each response that has no such field: none. */
+    SIX_HTTP_COMMON_FIELDS = 201
 };
 
 /**
@@ -87,6 +115,14 @@ enum {
  * emits "requestError" (error); the loop runs on. With no listener, the answer is 503.
  */
 SIX_API six_status six_http_server_new(six_loop *loop, six_server **out);
+
+/**
+ * Changes a setting that is text, which is copied.
+ *
+ * Errors: SIX_EINVAL (no such setting, or a proxy that is none of those things), SIX_EHEADER (an
+ * invalid field, or one of the framing), SIX_ELIMIT. The setting is then as it was.
+ */
+SIX_API six_status six_http_set_text(six_server *server, int32_t setting, const char *text);
 
 /**
  * Writes a line for each response to a duplicate of `fd`, a turn's lines together; -1 stops it.

@@ -137,6 +137,7 @@ void sx_exchange_detach(sx_exchange *exchange) {
 
 void sx_exchange_finish(sx_exchange *exchange) {
     sx_slots_remove(&exchange->server->exchanges, exchange->id);
+    exchange->server->unfinished--;
     exchange->id = 0;
     if (exchange->body.data) {
         sx_body_drop(exchange);
@@ -154,14 +155,18 @@ static void report_failure(sx_http_server *server, six_status status) {
 
 void sx_exchange_dispatch(sx_exchange *exchange) {
     sx_http_server *server = exchange->server;
-    exchange->id = sx_slots_add(&server->exchanges, exchange);
+    sx_forwarded_apply(exchange);
+    uint64_t limit = sx_http_setting(server, SIX_HTTP_MAX_EXCHANGES);
+    bool has_place = !limit || server->unfinished < limit;
+    exchange->id = has_place ? sx_slots_add(&server->exchanges, exchange) : 0;
     if (!exchange->id) {
-        sx_refuse(exchange, 503, SIX_ENOMEM);
+        sx_refuse(exchange, 503, has_place ? SIX_ENOMEM : SIX_ELIMIT);
         return;
     }
+    server->unfinished++;
     /* One for the handler, and one because later listeners still read the head. */
     exchange->refs += 2;
-    if (server->timed) {
+    if (server->timed || sx_http_setting(server, SIX_HTTP_LOG_FORMAT) != SIX_HTTP_LOG_TEXT) {
         exchange->started = six_now();
     }
     if (server->log.fd >= 0 && !exchange->connection->peer_name) {

@@ -6,7 +6,7 @@
 
 typedef struct sx_exchange sx_exchange;
 
-enum { SX_REQUEST_VALUES = SIX_REQUEST_UPGRADE + 1 };
+enum { SX_REQUEST_VALUES = SIX_REQUEST_FORWARDED_FOR + 1 };
 
 /* What a version of the protocol does for an exchange that it carries. These may run inside public
  * calls, so they call no user code. `end` and `cut` may detach the exchange. */
@@ -130,6 +130,14 @@ void sx_exchanges_free(sx_http_server *server);
 
 /* Stores a completion in one of an exchange's three places. */
 six_status sx_exchange_await(sx_exchange *exchange, sx_callback *place, sx_callback callback);
+
+/* forwarded.c: puts what a trusted proxy says into the request. */
+void sx_forwarded_apply(sx_exchange *exchange);
+six_status sx_proxies_set(sx_http_server *server, const char *text);
+
+/* common_fields.c: gives the wire a response's head, with the server's fields added. */
+void sx_common_fields_send(sx_exchange *exchange, const sx_headers *own);
+six_status sx_common_fields_set(sx_http_server *server, const char *text);
 
 /* body.c. For the wire: */
 six_status sx_body_add(sx_exchange *exchange, const char *data, size_t size);

@@ -71,6 +71,7 @@ uint16_t sx_request_describe(sx_exchange *exchange, six_value *request,
         sx_is_tls(exchange->connection->base.stream) ? sx_text("https") : sx_text("http");
     request[SIX_REQUEST_AUTHORITY] = sx_bytes_value(target.authority.data, target.authority.size);
     request[SIX_REQUEST_UPGRADE] = sx_integer(SIX_UPGRADE_NONE);
+    request[SIX_REQUEST_FORWARDED_FOR] = sx_text("");
     exchange->request = request;
     return 0;
 }

@@ -52,7 +52,11 @@ static six_status send_head(sx_exchange *exchange, int32_t status, const sx_head
     exchange->bodiless = bodiless;
     exchange->length = status == 204 ? -1 : length;
     exchange->response_state = SX_RESPONSE_STREAMING;
-    exchange->wire->head(exchange, headers);
+    if (exchange->server->common_fields) {
+        sx_common_fields_send(exchange, headers);
+    } else {
+        exchange->wire->head(exchange, headers);
+    }
     return SIX_OK;
 }
 

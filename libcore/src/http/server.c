@@ -26,6 +26,8 @@ static const struct {
     SETTING(SIX_WEBSOCKET_PING_INTERVAL_NS) = {20 * SX_SECOND, 0, UINT64_MAX},
     SETTING(SIX_WEBSOCKET_PING_TIMEOUT_NS) = {20 * SX_SECOND, 0, UINT64_MAX},
     SETTING(SIX_WEBSOCKET_DEFLATE) = {1, 0, 1},
+    SETTING(SIX_HTTP_MAX_EXCHANGES) = {0, 0, UINT32_MAX},
+    SETTING(SIX_HTTP_LOG_FORMAT) = {SIX_HTTP_LOG_TEXT, 0, SIX_HTTP_LOG_JSON},
 };
 
 static six_status set(six_server *server, int32_t setting, uint64_t value) {
@@ -51,6 +53,8 @@ static void connection_closed(sx_connection *base) {
 static void server_closed(sx_object *object) { sx_log_close((sx_http_server *)object); }
 
 static void dispose_server(sx_object *object) {
+    free(((sx_http_server *)object)->proxies);
+    free(((sx_http_server *)object)->common_fields);
     sx_exchanges_free((sx_http_server *)object);
     sx_ws_free_codecs((sx_http_server *)object);
 }
@@ -104,6 +108,22 @@ six_status six_http_server_new(six_loop *loop, six_server **out) {
     }
     sx_link_init(&server->spare_exchanges);
     sx_log_init(&server->log);
+    if (sx_proxies_set(server, "127.0.0.0/8,::1,unix") < 0) {
+        six_object_close(server);
+        six_object_release(server);
+        return SIX_ENOMEM;
+    }
     *out = &server->server;
     return SIX_OK;
+}
+
+six_status six_http_set_text(six_server *server, int32_t setting, const char *text) {
+    SX_ENTER(server, &sx_http_server_class);
+    if (text && setting == SIX_HTTP_TRUSTED_PROXIES) {
+        return sx_proxies_set((sx_http_server *)server, text);
+    }
+    if (text && setting == SIX_HTTP_COMMON_FIELDS) {
+        return sx_common_fields_set((sx_http_server *)server, text);
+    }
+    return SIX_EINVAL;
 }

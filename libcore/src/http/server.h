@@ -9,7 +9,7 @@
 enum { SX_HTTP_REQUEST = SX_SERVER_NEXT_EVENT, SX_HTTP_REQUEST_ERROR };
 
 /* The settings are numbered from SIX_HTTP_MAX_HEAD_BYTES. */
-enum { SX_HTTP_SETTINGS = SIX_WEBSOCKET_DEFLATE - SIX_HTTP_MAX_HEAD_BYTES + 1 };
+enum { SX_HTTP_SETTINGS = SIX_HTTP_LOG_FORMAT - SIX_HTTP_MAX_HEAD_BYTES + 1 };
 
 /* Bucket i counts responses that took up to 2^i * SX_LATENCY_UNIT; the last counts the rest. */
 enum { SX_LATENCY_BUCKETS = 18 };
@@ -34,10 +34,14 @@ typedef struct {
     six_server server;
     uint64_t settings[SX_HTTP_SETTINGS];
     sx_slots exchanges;
+    size_t unfinished;
     sx_link spare_exchanges;
     size_t spare_count;
     sx_date date;
     sx_access_log log;
+    struct sx_proxies *proxies;
+    /* Null until some are set. */
+    struct sx_common_fields *common_fields;
     /* For WebSocket messages, once one has needed them. */
     struct z_stream_s *inflater;
     struct z_stream_s *deflater;
@@ -50,6 +54,9 @@ typedef struct {
      * of waiting follows. */
     void (*offer_idle)(sx_connection *connection);
 } sx_http_server;
+
+/* Whether a connection's peer is a trusted proxy. */
+enum { SX_TRUST_UNKNOWN, SX_TRUST_GIVEN, SX_TRUST_DENIED };
 
 /* What every version of the protocol keeps of a connection. */
 typedef struct {
@@ -66,6 +73,7 @@ typedef struct {
     struct sx_h2 *h2;
     /* Set once it is a WebSocket. */
     struct six_websocket *websocket;
+    uint8_t trust;
 } sx_http_connection;
 
 extern const sx_class sx_http_server_class;

@@ -3265,6 +3265,27 @@ int _wrap_HttpServerNew_raw_edaeb35ea84ffa3d(char *_swig_go_0, char *_swig_go_1)
 }
 
 
+int _wrap_HttpSetText_raw_edaeb35ea84ffa3d(char *_swig_go_0, int _swig_go_1, _gostring_ _swig_go_2) {
+  six_server *arg1 = 0 ;
+  int32_t arg2 ;
+  char *arg3 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_server *)_swig_go_0;
+  arg2 = (int32_t)_swig_go_1; 
+  
+  arg3 = _swig_go_2.n ? _swig_go_2.p : NULL;
+  if (arg3 && strlen(arg3) + 1 != (size_t)_swig_go_2.n) return _Generic(_swig_go_result, char *: NULL, default: SIX_EINVAL);
+  
+  
+  result = six_http_set_text(arg1,arg2,(char const *)arg3);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
 int _wrap_HttpLogTo_raw_edaeb35ea84ffa3d(char *_swig_go_0, int _swig_go_1, _gostring_ _swig_go_2) {
   six_server *arg1 = 0 ;
   int32_t arg2 ;

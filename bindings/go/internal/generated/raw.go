@@ -191,14 +191,14 @@ typedef _gostring_ swig_type_158;
 typedef long long swig_type_159;
 typedef long long swig_type_160;
 typedef _gostring_ swig_type_161;
-typedef long long swig_type_162;
+typedef _gostring_ swig_type_162;
 typedef long long swig_type_163;
-typedef _gostring_ swig_type_164;
-typedef long long swig_type_165;
+typedef long long swig_type_164;
+typedef _gostring_ swig_type_165;
 typedef long long swig_type_166;
 typedef long long swig_type_167;
-typedef _gostring_ swig_type_168;
-typedef long long swig_type_169;
+typedef long long swig_type_168;
+typedef _gostring_ swig_type_169;
 typedef long long swig_type_170;
 typedef long long swig_type_171;
 typedef long long swig_type_172;
@@ -214,14 +214,14 @@ typedef long long swig_type_181;
 typedef long long swig_type_182;
 typedef long long swig_type_183;
 typedef long long swig_type_184;
-typedef _gostring_ swig_type_185;
-typedef long long swig_type_186;
+typedef long long swig_type_185;
+typedef _gostring_ swig_type_186;
 typedef long long swig_type_187;
-typedef _gostring_ swig_type_188;
-typedef long long swig_type_189;
-typedef _gostring_ swig_type_190;
+typedef long long swig_type_188;
+typedef _gostring_ swig_type_189;
+typedef long long swig_type_190;
 typedef _gostring_ swig_type_191;
-typedef long long swig_type_192;
+typedef _gostring_ swig_type_192;
 typedef long long swig_type_193;
 typedef long long swig_type_194;
 typedef long long swig_type_195;
@@ -239,34 +239,35 @@ typedef long long swig_type_206;
 typedef long long swig_type_207;
 typedef long long swig_type_208;
 typedef long long swig_type_209;
-typedef _gostring_ swig_type_210;
+typedef long long swig_type_210;
 typedef _gostring_ swig_type_211;
 typedef _gostring_ swig_type_212;
 typedef _gostring_ swig_type_213;
 typedef _gostring_ swig_type_214;
-typedef long long swig_type_215;
-typedef _gostring_ swig_type_216;
+typedef _gostring_ swig_type_215;
+typedef long long swig_type_216;
 typedef _gostring_ swig_type_217;
 typedef _gostring_ swig_type_218;
 typedef _gostring_ swig_type_219;
-typedef long long swig_type_220;
-typedef _gostring_ swig_type_221;
-typedef long long swig_type_222;
-typedef _gostring_ swig_type_223;
+typedef _gostring_ swig_type_220;
+typedef long long swig_type_221;
+typedef _gostring_ swig_type_222;
+typedef long long swig_type_223;
 typedef _gostring_ swig_type_224;
 typedef _gostring_ swig_type_225;
-typedef long long swig_type_226;
+typedef _gostring_ swig_type_226;
 typedef long long swig_type_227;
-typedef _gostring_ swig_type_228;
+typedef long long swig_type_228;
 typedef _gostring_ swig_type_229;
 typedef _gostring_ swig_type_230;
-typedef long long swig_type_231;
-typedef _gostring_ swig_type_232;
-typedef long long swig_type_233;
+typedef _gostring_ swig_type_231;
+typedef long long swig_type_232;
+typedef _gostring_ swig_type_233;
 typedef long long swig_type_234;
-typedef _gostring_ swig_type_235;
-typedef long long swig_type_236;
+typedef long long swig_type_235;
+typedef _gostring_ swig_type_236;
 typedef long long swig_type_237;
+typedef long long swig_type_238;
 extern void _wrap_Swig_free_raw_edaeb35ea84ffa3d(uintptr_t arg1);
 extern uintptr_t _wrap_Swig_malloc_raw_edaeb35ea84ffa3d(swig_intgo arg1);
 extern void _wrap_Install_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
@@ -428,76 +429,77 @@ extern int _wrap_ServerAddress_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_1
 extern swig_type_159 _wrap_ServerConnections_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern int _wrap_ServerStop_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_160 arg2);
 extern int _wrap_HttpServerNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2);
-extern int _wrap_HttpLogTo_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_161 arg3);
-extern int _wrap_HttpRespond_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_162 arg2, int arg3, swig_voidp arg4, swig_type_163 arg5, swig_type_164 arg6);
-extern int _wrap_HttpBegin_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_165 arg2, int arg3, swig_voidp arg4, swig_type_166 arg5);
-extern int _wrap_HttpWrite_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_167 arg2, swig_type_168 arg3);
-extern int _wrap_HttpDrain_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_169 arg2, swig_type_170 arg3);
-extern int _wrap_HttpEnd_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_171 arg2, swig_voidp arg3, swig_type_172 arg4);
-extern int _wrap_HttpAbort_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_173 arg2);
-extern int _wrap_HttpInform_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_174 arg2, int arg3, swig_voidp arg4, swig_type_175 arg5);
-extern int _wrap_HttpRead_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_176 arg2, swig_type_177 arg3);
-extern int _wrap_HttpReadAll_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_178 arg2, swig_type_179 arg3);
-extern int _wrap_HttpTryRead_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_180 arg2, swig_voidp arg3);
-extern int _wrap_HttpWatch_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_181 arg2, swig_type_182 arg3);
-extern int _wrap_HttpStream_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_183 arg2, swig_voidp arg3);
-extern int _wrap_HttpAddress_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_184 arg2, int arg3, swig_type_185 arg4, swig_voidp arg5);
-extern int _wrap_HttpAttach_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_186 arg2, swig_type_187 arg3);
-extern swig_type_188 _wrap_HttpReason_raw_edaeb35ea84ffa3d(int arg1);
-extern swig_type_189 _wrap_HttpDecodePath_raw_edaeb35ea84ffa3d(swig_type_190 arg1, swig_voidp arg2);
+extern int _wrap_HttpSetText_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_161 arg3);
+extern int _wrap_HttpLogTo_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_162 arg3);
+extern int _wrap_HttpRespond_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_163 arg2, int arg3, swig_voidp arg4, swig_type_164 arg5, swig_type_165 arg6);
+extern int _wrap_HttpBegin_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_166 arg2, int arg3, swig_voidp arg4, swig_type_167 arg5);
+extern int _wrap_HttpWrite_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_168 arg2, swig_type_169 arg3);
+extern int _wrap_HttpDrain_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_170 arg2, swig_type_171 arg3);
+extern int _wrap_HttpEnd_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_172 arg2, swig_voidp arg3, swig_type_173 arg4);
+extern int _wrap_HttpAbort_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_174 arg2);
+extern int _wrap_HttpInform_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_175 arg2, int arg3, swig_voidp arg4, swig_type_176 arg5);
+extern int _wrap_HttpRead_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_177 arg2, swig_type_178 arg3);
+extern int _wrap_HttpReadAll_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_179 arg2, swig_type_180 arg3);
+extern int _wrap_HttpTryRead_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_181 arg2, swig_voidp arg3);
+extern int _wrap_HttpWatch_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_182 arg2, swig_type_183 arg3);
+extern int _wrap_HttpStream_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_184 arg2, swig_voidp arg3);
+extern int _wrap_HttpAddress_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_185 arg2, int arg3, swig_type_186 arg4, swig_voidp arg5);
+extern int _wrap_HttpAttach_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_187 arg2, swig_type_188 arg3);
+extern swig_type_189 _wrap_HttpReason_raw_edaeb35ea84ffa3d(int arg1);
+extern swig_type_190 _wrap_HttpDecodePath_raw_edaeb35ea84ffa3d(swig_type_191 arg1, swig_voidp arg2);
 extern void _wrap_ObjectRetain_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern void _wrap_ObjectRelease_raw_edaeb35ea84ffa3d(swig_voidp arg1);
-extern swig_type_191 _wrap_ObjectType_raw_edaeb35ea84ffa3d(swig_voidp arg1);
+extern swig_type_192 _wrap_ObjectType_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern int _wrap_ObjectClose_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern int _wrap_ObjectIsOpen_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern int _wrap_ObjectSetRef_raw_edaeb35ea84ffa3d(swig_voidp arg1, _Bool arg2);
 extern int _wrap_ObjectHasRef_raw_edaeb35ea84ffa3d(swig_voidp arg1);
-extern int _wrap_ClaimPark_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_192 arg2);
-extern int _wrap_ClaimTake_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_193 arg2);
-extern int _wrap_PipeNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, int arg3, swig_type_194 arg4, swig_voidp arg5);
-extern int _wrap_TimerStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_195 arg2, swig_type_196 arg3, swig_voidp arg4);
-extern int _wrap_TimerStartAt_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_197 arg2, swig_type_198 arg3, swig_voidp arg4);
-extern int _wrap_IntervalStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_199 arg2, swig_type_200 arg3, swig_voidp arg4);
-extern int _wrap_ImmediateStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_201 arg2, swig_voidp arg3);
-extern int _wrap_PrepareStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_202 arg2, swig_voidp arg3);
-extern int _wrap_SplitStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_203 arg2, swig_type_204 arg3, swig_voidp arg4);
-extern int _wrap_TimerCancel_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_205 arg2);
-extern int _wrap_TimerRefresh_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_206 arg2);
-extern int _wrap_TimerSetRef_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_207 arg2, _Bool arg3);
-extern int _wrap_TimerHasRef_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_208 arg2);
+extern int _wrap_ClaimPark_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_193 arg2);
+extern int _wrap_ClaimTake_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_194 arg2);
+extern int _wrap_PipeNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, int arg3, swig_type_195 arg4, swig_voidp arg5);
+extern int _wrap_TimerStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_196 arg2, swig_type_197 arg3, swig_voidp arg4);
+extern int _wrap_TimerStartAt_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_198 arg2, swig_type_199 arg3, swig_voidp arg4);
+extern int _wrap_IntervalStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_200 arg2, swig_type_201 arg3, swig_voidp arg4);
+extern int _wrap_ImmediateStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_202 arg2, swig_voidp arg3);
+extern int _wrap_PrepareStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_203 arg2, swig_voidp arg3);
+extern int _wrap_SplitStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_204 arg2, swig_type_205 arg3, swig_voidp arg4);
+extern int _wrap_TimerCancel_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_206 arg2);
+extern int _wrap_TimerRefresh_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_207 arg2);
+extern int _wrap_TimerSetRef_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_208 arg2, _Bool arg3);
+extern int _wrap_TimerHasRef_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_209 arg2);
 extern int _wrap_TlsNew_raw_edaeb35ea84ffa3d(int arg1, swig_voidp arg2);
-extern int _wrap_TlsSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_209 arg3);
-extern int _wrap_TlsSetText_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_210 arg3, swig_voidp arg4);
-extern int _wrap_TlsAddCertificate_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_211 arg2, swig_type_212 arg3, swig_type_213 arg4, swig_voidp arg5);
+extern int _wrap_TlsSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_210 arg3);
+extern int _wrap_TlsSetText_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_211 arg3, swig_voidp arg4);
+extern int _wrap_TlsAddCertificate_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_212 arg2, swig_type_213 arg3, swig_type_214 arg4, swig_voidp arg5);
 extern int _wrap_TlsReload_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2);
 extern int _wrap_ServerUseTls_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_TlsWrap_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_type_214 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_TlsWrap_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_type_215 arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_TlsInfo_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_voidp arg3);
-extern int _wrap_HttpTlsInfo_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_215 arg2, int arg3, swig_voidp arg4);
-extern int _wrap_UdpNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_216 arg2, int arg3, int arg4, swig_voidp arg5);
+extern int _wrap_HttpTlsInfo_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_216 arg2, int arg3, swig_voidp arg4);
+extern int _wrap_UdpNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_217 arg2, int arg3, int arg4, swig_voidp arg5);
 extern int _wrap_UdpOpen_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_voidp arg3);
-extern int _wrap_UdpConnect_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_217 arg2, int arg3);
-extern int _wrap_UdpSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_218 arg2, swig_type_219 arg3, int arg4);
+extern int _wrap_UdpConnect_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_218 arg2, int arg3);
+extern int _wrap_UdpSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_219 arg2, swig_type_220 arg3, int arg4);
 extern int _wrap_UdpPause_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern int _wrap_UdpResume_raw_edaeb35ea84ffa3d(swig_voidp arg1);
-extern swig_type_220 _wrap_UdpQueued_raw_edaeb35ea84ffa3d(swig_voidp arg1);
-extern int _wrap_UdpAddress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_221 arg3, swig_voidp arg4);
-extern int _wrap_UdpSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_222 arg3);
-extern int _wrap_UdpSetMembership_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_223 arg2, swig_type_224 arg3, _Bool arg4);
-extern int _wrap_UdpSetMulticastInterface_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_225 arg2);
+extern swig_type_221 _wrap_UdpQueued_raw_edaeb35ea84ffa3d(swig_voidp arg1);
+extern int _wrap_UdpAddress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_222 arg3, swig_voidp arg4);
+extern int _wrap_UdpSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_223 arg3);
+extern int _wrap_UdpSetMembership_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_224 arg2, swig_type_225 arg3, _Bool arg4);
+extern int _wrap_UdpSetMulticastInterface_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_226 arg2);
 extern int _wrap_WatcherNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3, swig_voidp arg4);
 extern int _wrap_WatcherSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2);
 extern int _wrap_SignalNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_voidp arg3);
-extern int _wrap_WebsocketAccept_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_226 arg2, swig_voidp arg3, swig_type_227 arg4, swig_voidp arg5);
-extern int _wrap_WebsocketSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_228 arg3);
-extern int _wrap_WebsocketPing_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_229 arg2);
-extern int _wrap_WebsocketEnd_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_230 arg3);
+extern int _wrap_WebsocketAccept_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_227 arg2, swig_voidp arg3, swig_type_228 arg4, swig_voidp arg5);
+extern int _wrap_WebsocketSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_229 arg3);
+extern int _wrap_WebsocketPing_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_230 arg2);
+extern int _wrap_WebsocketEnd_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_231 arg3);
 extern int _wrap_WebsocketSetPaused_raw_edaeb35ea84ffa3d(swig_voidp arg1, _Bool arg2);
-extern int _wrap_HttpTakeOver_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_231 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_ZlibCompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3, swig_type_232 arg4, _Bool arg5, swig_type_233 arg6, swig_voidp arg7);
-extern int _wrap_ZlibDecompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_234 arg3, swig_type_235 arg4, _Bool arg5, swig_type_236 arg6, swig_voidp arg7);
+extern int _wrap_HttpTakeOver_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_232 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_ZlibCompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3, swig_type_233 arg4, _Bool arg5, swig_type_234 arg6, swig_voidp arg7);
+extern int _wrap_ZlibDecompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_235 arg3, swig_type_236 arg4, _Bool arg5, swig_type_237 arg6, swig_voidp arg7);
 extern int _wrap_ZlibCompressStream_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3, swig_voidp arg4);
-extern int _wrap_ZlibDecompressStream_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_237 arg3, swig_voidp arg4);
+extern int _wrap_ZlibDecompressStream_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_238 arg3, swig_voidp arg4);
 extern int _wrap_ZlibFlush_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 #undef intgo
 */
@@ -2515,6 +2517,20 @@ _swig_i_1 = (*byte)(unsafe.Pointer(arg2))
 	return swig_r
 }
 
+func HttpSetText(arg1 unsafe.Pointer, arg2 int32, arg3 string) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	_swig_i_1 := arg2
+	var _swig_i_2 string
+_swig_i_2 = terminated(arg3)
+	swig_r = (int32)(C._wrap_HttpSetText_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_161)(unsafe.Pointer(&_swig_i_2))))
+	if Swig_escape_always_false {
+		Swig_escape_val = _swig_i_2
+	}
+	return swig_r
+}
+
 func HttpLogTo(arg1 unsafe.Pointer, arg2 int32, arg3 string) (_swig_ret int32) {
 	var swig_r int32
 	var _swig_i_0 *byte
@@ -2522,7 +2538,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	var _swig_i_2 string
 _swig_i_2 = terminated(arg3)
-	swig_r = (int32)(C._wrap_HttpLogTo_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_161)(unsafe.Pointer(&_swig_i_2))))
+	swig_r = (int32)(C._wrap_HttpLogTo_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_162)(unsafe.Pointer(&_swig_i_2))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_2
 	}
@@ -2540,7 +2556,7 @@ _swig_i_3 = (*byte)(arg4)
 	_swig_i_4 := arg5
 	var _swig_i_5 string
 _swig_i_5 = unsafe.String(unsafe.SliceData(arg6), len(arg6))
-	swig_r = (int32)(C._wrap_HttpRespond_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_162(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_163(_swig_i_4), *(*C.swig_type_164)(unsafe.Pointer(&_swig_i_5))))
+	swig_r = (int32)(C._wrap_HttpRespond_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_163(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_164(_swig_i_4), *(*C.swig_type_165)(unsafe.Pointer(&_swig_i_5))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_5
 	}
@@ -2556,7 +2572,7 @@ _swig_i_0 = (*byte)(arg1)
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(arg4)
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_HttpBegin_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_165(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_166(_swig_i_4)))
+	swig_r = (int32)(C._wrap_HttpBegin_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_166(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_167(_swig_i_4)))
 	return swig_r
 }
 
@@ -2567,7 +2583,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	var _swig_i_2 string
 _swig_i_2 = unsafe.String(unsafe.SliceData(arg3), len(arg3))
-	swig_r = (int32)(C._wrap_HttpWrite_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_167(_swig_i_1), *(*C.swig_type_168)(unsafe.Pointer(&_swig_i_2))))
+	swig_r = (int32)(C._wrap_HttpWrite_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_168(_swig_i_1), *(*C.swig_type_169)(unsafe.Pointer(&_swig_i_2))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_2
 	}
@@ -2580,7 +2596,7 @@ func HttpDrain(arg1 unsafe.Pointer, arg2 uint64, arg3 uint64) (_swig_ret int32) 
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_HttpDrain_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_169(_swig_i_1), C.swig_type_170(_swig_i_2)))
+	swig_r = (int32)(C._wrap_HttpDrain_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_170(_swig_i_1), C.swig_type_171(_swig_i_2)))
 	return swig_r
 }
 
@@ -2592,7 +2608,7 @@ _swig_i_0 = (*byte)(arg1)
 	var _swig_i_2 *byte
 _swig_i_2 = (*byte)(arg3)
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_HttpEnd_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_171(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_172(_swig_i_3)))
+	swig_r = (int32)(C._wrap_HttpEnd_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_172(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_173(_swig_i_3)))
 	return swig_r
 }
 
@@ -2601,7 +2617,7 @@ func HttpAbort(arg1 unsafe.Pointer, arg2 uint64) (_swig_ret int32) {
 	var _swig_i_0 *byte
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_HttpAbort_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_173(_swig_i_1)))
+	swig_r = (int32)(C._wrap_HttpAbort_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_174(_swig_i_1)))
 	return swig_r
 }
 
@@ -2614,7 +2630,7 @@ _swig_i_0 = (*byte)(arg1)
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(arg4)
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_HttpInform_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_174(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_175(_swig_i_4)))
+	swig_r = (int32)(C._wrap_HttpInform_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_175(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_176(_swig_i_4)))
 	return swig_r
 }
 
@@ -2624,7 +2640,7 @@ func HttpRead(arg1 unsafe.Pointer, arg2 uint64, arg3 uint64) (_swig_ret int32) {
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_HttpRead_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_176(_swig_i_1), C.swig_type_177(_swig_i_2)))
+	swig_r = (int32)(C._wrap_HttpRead_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_177(_swig_i_1), C.swig_type_178(_swig_i_2)))
 	return swig_r
 }
 
@@ -2634,7 +2650,7 @@ func HttpReadAll(arg1 unsafe.Pointer, arg2 uint64, arg3 uint64) (_swig_ret int32
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_HttpReadAll_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_178(_swig_i_1), C.swig_type_179(_swig_i_2)))
+	swig_r = (int32)(C._wrap_HttpReadAll_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_179(_swig_i_1), C.swig_type_180(_swig_i_2)))
 	return swig_r
 }
 
@@ -2645,7 +2661,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	var _swig_i_2 *byte
 _swig_i_2 = (*byte)(arg3)
-	swig_r = (int32)(C._wrap_HttpTryRead_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_180(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_HttpTryRead_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_181(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2655,7 +2671,7 @@ func HttpWatch(arg1 unsafe.Pointer, arg2 uint64, arg3 uint64) (_swig_ret int32) 
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_HttpWatch_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_181(_swig_i_1), C.swig_type_182(_swig_i_2)))
+	swig_r = (int32)(C._wrap_HttpWatch_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_182(_swig_i_1), C.swig_type_183(_swig_i_2)))
 	return swig_r
 }
 
@@ -2666,7 +2682,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	var _swig_i_2 *byte
 _swig_i_2 = (*byte)(unsafe.Pointer(arg3))
-	swig_r = (int32)(C._wrap_HttpStream_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_183(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_HttpStream_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_184(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2680,7 +2696,7 @@ _swig_i_0 = (*byte)(arg1)
 _swig_i_3 = unsafe.String(unsafe.SliceData(arg4), len(arg4))
 	var _swig_i_4 *byte
 _swig_i_4 = (*byte)(unsafe.Pointer(arg5))
-	swig_r = (int32)(C._wrap_HttpAddress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_184(_swig_i_1), C.int(_swig_i_2), *(*C.swig_type_185)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_HttpAddress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_185(_swig_i_1), C.int(_swig_i_2), *(*C.swig_type_186)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_3
 	}
@@ -2693,7 +2709,7 @@ func HttpAttach(arg1 unsafe.Pointer, arg2 uint64, arg3 uint64) (_swig_ret int32)
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_HttpAttach_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_186(_swig_i_1), C.swig_type_187(_swig_i_2)))
+	swig_r = (int32)(C._wrap_HttpAttach_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_187(_swig_i_1), C.swig_type_188(_swig_i_2)))
 	return swig_r
 }
 
@@ -2713,7 +2729,7 @@ func HttpDecodePath(arg1 []byte, arg2 unsafe.Pointer) (_swig_ret uint64) {
 _swig_i_0 = unsafe.String(unsafe.SliceData(arg1), len(arg1))
 	var _swig_i_1 *byte
 _swig_i_1 = (*byte)(arg2)
-	swig_r = (uint64)(C._wrap_HttpDecodePath_raw_edaeb35ea84ffa3d(*(*C.swig_type_190)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1)))
+	swig_r = (uint64)(C._wrap_HttpDecodePath_raw_edaeb35ea84ffa3d(*(*C.swig_type_191)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_0
 	}
@@ -2781,7 +2797,7 @@ func ClaimPark(arg1 unsafe.Pointer, arg2 uint64) (_swig_ret int32) {
 	var _swig_i_0 *byte
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_ClaimPark_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_192(_swig_i_1)))
+	swig_r = (int32)(C._wrap_ClaimPark_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_193(_swig_i_1)))
 	return swig_r
 }
 
@@ -2790,7 +2806,7 @@ func ClaimTake(arg1 unsafe.Pointer, arg2 uint64) (_swig_ret int32) {
 	var _swig_i_0 *byte
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_ClaimTake_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_193(_swig_i_1)))
+	swig_r = (int32)(C._wrap_ClaimTake_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_194(_swig_i_1)))
 	return swig_r
 }
 
@@ -2804,7 +2820,7 @@ _swig_i_1 = (*byte)(arg2)
 	_swig_i_3 := arg4
 	var _swig_i_4 *byte
 _swig_i_4 = (*byte)(unsafe.Pointer(arg5))
-	swig_r = (int32)(C._wrap_PipeNew_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.int(_swig_i_2), C.swig_type_194(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_PipeNew_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.int(_swig_i_2), C.swig_type_195(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2816,7 +2832,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_TimerStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_195(_swig_i_1), C.swig_type_196(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_TimerStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_196(_swig_i_1), C.swig_type_197(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2828,7 +2844,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_TimerStartAt_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_197(_swig_i_1), C.swig_type_198(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_TimerStartAt_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_198(_swig_i_1), C.swig_type_199(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2840,7 +2856,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_IntervalStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_199(_swig_i_1), C.swig_type_200(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_IntervalStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_200(_swig_i_1), C.swig_type_201(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2851,7 +2867,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	var _swig_i_2 *byte
 _swig_i_2 = (*byte)(unsafe.Pointer(arg3))
-	swig_r = (int32)(C._wrap_ImmediateStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_201(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_ImmediateStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_202(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2862,7 +2878,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	var _swig_i_2 *byte
 _swig_i_2 = (*byte)(unsafe.Pointer(arg3))
-	swig_r = (int32)(C._wrap_PrepareStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_202(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_PrepareStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_203(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2874,7 +2890,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_SplitStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_203(_swig_i_1), C.swig_type_204(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_SplitStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_204(_swig_i_1), C.swig_type_205(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2883,7 +2899,7 @@ func TimerCancel(arg1 unsafe.Pointer, arg2 uint64) (_swig_ret int32) {
 	var _swig_i_0 *byte
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_TimerCancel_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_205(_swig_i_1)))
+	swig_r = (int32)(C._wrap_TimerCancel_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_206(_swig_i_1)))
 	return swig_r
 }
 
@@ -2892,7 +2908,7 @@ func TimerRefresh(arg1 unsafe.Pointer, arg2 uint64) (_swig_ret int32) {
 	var _swig_i_0 *byte
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_TimerRefresh_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_206(_swig_i_1)))
+	swig_r = (int32)(C._wrap_TimerRefresh_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_207(_swig_i_1)))
 	return swig_r
 }
 
@@ -2902,7 +2918,7 @@ func TimerSetRef(arg1 unsafe.Pointer, arg2 uint64, arg3 bool) (_swig_ret int32) 
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_TimerSetRef_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_207(_swig_i_1), C._Bool(_swig_i_2)))
+	swig_r = (int32)(C._wrap_TimerSetRef_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_208(_swig_i_1), C._Bool(_swig_i_2)))
 	return swig_r
 }
 
@@ -2911,7 +2927,7 @@ func TimerHasRef(arg1 unsafe.Pointer, arg2 uint64) (_swig_ret int32) {
 	var _swig_i_0 *byte
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_TimerHasRef_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_208(_swig_i_1)))
+	swig_r = (int32)(C._wrap_TimerHasRef_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_209(_swig_i_1)))
 	return swig_r
 }
 
@@ -2930,7 +2946,7 @@ func TlsSet(arg1 unsafe.Pointer, arg2 int32, arg3 uint64) (_swig_ret int32) {
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_TlsSet_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_209(_swig_i_2)))
+	swig_r = (int32)(C._wrap_TlsSet_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_210(_swig_i_2)))
 	return swig_r
 }
 
@@ -2943,7 +2959,7 @@ _swig_i_0 = (*byte)(arg1)
 _swig_i_2 = terminated(arg3)
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_TlsSetText_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_210)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_TlsSetText_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_211)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_2
 	}
@@ -2962,7 +2978,7 @@ _swig_i_2 = terminated(arg3)
 _swig_i_3 = terminated(arg4)
 	var _swig_i_4 *byte
 _swig_i_4 = (*byte)(unsafe.Pointer(arg5))
-	swig_r = (int32)(C._wrap_TlsAddCertificate_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_211)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_212)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_213)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_TlsAddCertificate_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_212)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_213)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_214)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3009,7 +3025,7 @@ _swig_i_2 = terminated(arg3)
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
 	var _swig_i_4 *byte
 _swig_i_4 = (*byte)(unsafe.Pointer(arg5))
-	swig_r = (int32)(C._wrap_TlsWrap_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_214)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_TlsWrap_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_215)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_2
 	}
@@ -3035,7 +3051,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_HttpTlsInfo_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_215(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_HttpTlsInfo_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_216(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -3049,7 +3065,7 @@ _swig_i_1 = terminated(arg2)
 	_swig_i_3 := arg4
 	var _swig_i_4 *byte
 _swig_i_4 = (*byte)(unsafe.Pointer(arg5))
-	swig_r = (int32)(C._wrap_UdpNew_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_216)(unsafe.Pointer(&_swig_i_1)), C.int(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_UdpNew_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_217)(unsafe.Pointer(&_swig_i_1)), C.int(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3074,7 +3090,7 @@ _swig_i_0 = (*byte)(arg1)
 	var _swig_i_1 string
 _swig_i_1 = terminated(arg2)
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_UdpConnect_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_217)(unsafe.Pointer(&_swig_i_1)), C.int(_swig_i_2)))
+	swig_r = (int32)(C._wrap_UdpConnect_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_218)(unsafe.Pointer(&_swig_i_1)), C.int(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3090,7 +3106,7 @@ _swig_i_1 = unsafe.String(unsafe.SliceData(arg2), len(arg2))
 	var _swig_i_2 string
 _swig_i_2 = terminated(arg3)
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_UdpSend_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_218)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_219)(unsafe.Pointer(&_swig_i_2)), C.int(_swig_i_3)))
+	swig_r = (int32)(C._wrap_UdpSend_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_219)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_220)(unsafe.Pointer(&_swig_i_2)), C.int(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3133,7 +3149,7 @@ _swig_i_0 = (*byte)(arg1)
 _swig_i_2 = unsafe.String(unsafe.SliceData(arg3), len(arg3))
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_UdpAddress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_221)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_UdpAddress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_222)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_2
 	}
@@ -3146,7 +3162,7 @@ func UdpSet(arg1 unsafe.Pointer, arg2 int32, arg3 uint64) (_swig_ret int32) {
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_UdpSet_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_222(_swig_i_2)))
+	swig_r = (int32)(C._wrap_UdpSet_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_223(_swig_i_2)))
 	return swig_r
 }
 
@@ -3159,7 +3175,7 @@ _swig_i_1 = terminated(arg2)
 	var _swig_i_2 string
 _swig_i_2 = terminated(arg3)
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_UdpSetMembership_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_223)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_224)(unsafe.Pointer(&_swig_i_2)), C._Bool(_swig_i_3)))
+	swig_r = (int32)(C._wrap_UdpSetMembership_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_224)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_225)(unsafe.Pointer(&_swig_i_2)), C._Bool(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3175,7 +3191,7 @@ func UdpSetMulticastInterface(arg1 unsafe.Pointer, arg2 string) (_swig_ret int32
 _swig_i_0 = (*byte)(arg1)
 	var _swig_i_1 string
 _swig_i_1 = terminated(arg2)
-	swig_r = (int32)(C._wrap_UdpSetMulticastInterface_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_225)(unsafe.Pointer(&_swig_i_1))))
+	swig_r = (int32)(C._wrap_UdpSetMulticastInterface_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_226)(unsafe.Pointer(&_swig_i_1))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3224,7 +3240,7 @@ _swig_i_2 = (*byte)(arg3)
 	_swig_i_3 := arg4
 	var _swig_i_4 *byte
 _swig_i_4 = (*byte)(unsafe.Pointer(arg5))
-	swig_r = (int32)(C._wrap_WebsocketAccept_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_226(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_227(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_WebsocketAccept_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_227(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_228(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -3235,7 +3251,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	var _swig_i_2 string
 _swig_i_2 = unsafe.String(unsafe.SliceData(arg3), len(arg3))
-	swig_r = (int32)(C._wrap_WebsocketSend_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_228)(unsafe.Pointer(&_swig_i_2))))
+	swig_r = (int32)(C._wrap_WebsocketSend_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_229)(unsafe.Pointer(&_swig_i_2))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_2
 	}
@@ -3248,7 +3264,7 @@ func WebsocketPing(arg1 unsafe.Pointer, arg2 []byte) (_swig_ret int32) {
 _swig_i_0 = (*byte)(arg1)
 	var _swig_i_1 string
 _swig_i_1 = unsafe.String(unsafe.SliceData(arg2), len(arg2))
-	swig_r = (int32)(C._wrap_WebsocketPing_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_229)(unsafe.Pointer(&_swig_i_1))))
+	swig_r = (int32)(C._wrap_WebsocketPing_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_230)(unsafe.Pointer(&_swig_i_1))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3262,7 +3278,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	var _swig_i_2 string
 _swig_i_2 = terminated(arg3)
-	swig_r = (int32)(C._wrap_WebsocketEnd_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_230)(unsafe.Pointer(&_swig_i_2))))
+	swig_r = (int32)(C._wrap_WebsocketEnd_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_231)(unsafe.Pointer(&_swig_i_2))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_2
 	}
@@ -3287,7 +3303,7 @@ _swig_i_0 = (*byte)(arg1)
 _swig_i_2 = (*byte)(unsafe.Pointer(arg3))
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_HttpTakeOver_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_231(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_HttpTakeOver_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_232(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -3303,7 +3319,7 @@ _swig_i_3 = unsafe.String(unsafe.SliceData(arg4), len(arg4))
 	_swig_i_5 := arg6
 	var _swig_i_6 *byte
 _swig_i_6 = (*byte)(unsafe.Pointer(arg7))
-	swig_r = (int32)(C._wrap_ZlibCompress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.int(_swig_i_2), *(*C.swig_type_232)(unsafe.Pointer(&_swig_i_3)), C._Bool(_swig_i_4), C.swig_type_233(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_ZlibCompress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.int(_swig_i_2), *(*C.swig_type_233)(unsafe.Pointer(&_swig_i_3)), C._Bool(_swig_i_4), C.swig_type_234(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_3
 	}
@@ -3322,7 +3338,7 @@ _swig_i_3 = unsafe.String(unsafe.SliceData(arg4), len(arg4))
 	_swig_i_5 := arg6
 	var _swig_i_6 *byte
 _swig_i_6 = (*byte)(unsafe.Pointer(arg7))
-	swig_r = (int32)(C._wrap_ZlibDecompress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_234(_swig_i_2), *(*C.swig_type_235)(unsafe.Pointer(&_swig_i_3)), C._Bool(_swig_i_4), C.swig_type_236(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_ZlibDecompress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_235(_swig_i_2), *(*C.swig_type_236)(unsafe.Pointer(&_swig_i_3)), C._Bool(_swig_i_4), C.swig_type_237(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_3
 	}
@@ -3349,7 +3365,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_ZlibDecompressStream_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_237(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_ZlibDecompressStream_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_238(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 

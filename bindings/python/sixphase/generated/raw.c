@@ -10209,6 +10209,48 @@ fail:
 }
 
 
+SWIGINTERN PyObject *_wrap_six_http_set_text(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  int32_t arg2 ;
+  char *arg3 = 0 ;
+  PyObject *keep3 = NULL ;
+  PyObject *swig_obj[3] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_set_text", 3, 3, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("setting", "int");
+    arg2 = (int32_t)sp_to_signed(swig_obj[1], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("text", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  result = six_http_set_text(arg1,arg2,(char const *)arg3);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep3);
+  return resultobj;
+fail:
+  Py_XDECREF(keep3);
+  return NULL;
+}
+
+
 SWIGINTERN PyObject *_wrap_six_http_log_to(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_server *arg1 = 0 ;
@@ -13400,6 +13442,7 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_server_connections", _wrap_six_server_connections, METH_O, NULL},
 	 { "six_server_stop", _wrap_six_server_stop, METH_VARARGS, NULL},
 	 { "six_http_server_new", _wrap_six_http_server_new, METH_O, NULL},
+	 { "six_http_set_text", _wrap_six_http_set_text, METH_VARARGS, NULL},
 	 { "six_http_log_to", _wrap_six_http_log_to, METH_VARARGS, NULL},
 	 { "six_http_respond", _wrap_six_http_respond, METH_VARARGS, NULL},
 	 { "six_http_begin", _wrap_six_http_begin, METH_VARARGS, NULL},
@@ -14614,6 +14657,7 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_REQUEST_AUTHORITY",SWIG_From_int((int)(SIX_REQUEST_AUTHORITY)));
   SWIG_Python_SetConstant(d, "SIX_REQUEST_CONNECTION",SWIG_From_int((int)(SIX_REQUEST_CONNECTION)));
   SWIG_Python_SetConstant(d, "SIX_REQUEST_UPGRADE",SWIG_From_int((int)(SIX_REQUEST_UPGRADE)));
+  SWIG_Python_SetConstant(d, "SIX_REQUEST_FORWARDED_FOR",SWIG_From_int((int)(SIX_REQUEST_FORWARDED_FOR)));
   SWIG_Python_SetConstant(d, "SIX_UPGRADE_NONE",SWIG_From_int((int)(SIX_UPGRADE_NONE)));
   SWIG_Python_SetConstant(d, "SIX_UPGRADE_WEBSOCKET",SWIG_From_int((int)(SIX_UPGRADE_WEBSOCKET)));
   SWIG_Python_SetConstant(d, "SIX_UPGRADE_OTHER",SWIG_From_int((int)(SIX_UPGRADE_OTHER)));
@@ -14631,6 +14675,13 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_PING_INTERVAL_NS",SWIG_From_int((int)(SIX_WEBSOCKET_PING_INTERVAL_NS)));
   SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_PING_TIMEOUT_NS",SWIG_From_int((int)(SIX_WEBSOCKET_PING_TIMEOUT_NS)));
   SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_DEFLATE",SWIG_From_int((int)(SIX_WEBSOCKET_DEFLATE)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_MAX_EXCHANGES",SWIG_From_int((int)(SIX_HTTP_MAX_EXCHANGES)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_LOG_FORMAT",SWIG_From_int((int)(SIX_HTTP_LOG_FORMAT)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_LOG_TEXT",SWIG_From_int((int)(SIX_HTTP_LOG_TEXT)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_LOG_TIMED",SWIG_From_int((int)(SIX_HTTP_LOG_TIMED)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_LOG_JSON",SWIG_From_int((int)(SIX_HTTP_LOG_JSON)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_TRUSTED_PROXIES",SWIG_From_int((int)(SIX_HTTP_TRUSTED_PROXIES)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_COMMON_FIELDS",SWIG_From_int((int)(SIX_HTTP_COMMON_FIELDS)));
   SWIG_Python_SetConstant(d, "SIX_PIPE_KEEP_OPEN",SWIG_From_int((int)(SIX_PIPE_KEEP_OPEN)));
   SWIG_Python_SetConstant(d, "SIX_DONE",SWIG_From_int((int)(SIX_DONE)));
   SWIG_Python_SetConstant(d, "SIX_TLS_SERVER",SWIG_From_int((int)(SIX_TLS_SERVER)));

@@ -243,6 +243,7 @@ SIX_REQUEST_SCHEME: int
 SIX_REQUEST_AUTHORITY: int
 SIX_REQUEST_CONNECTION: int
 SIX_REQUEST_UPGRADE: int
+SIX_REQUEST_FORWARDED_FOR: int
 SIX_UPGRADE_NONE: int
 SIX_UPGRADE_WEBSOCKET: int
 SIX_UPGRADE_OTHER: int
@@ -260,6 +261,13 @@ SIX_WEBSOCKET_MAX_MESSAGE_BYTES: int
 SIX_WEBSOCKET_PING_INTERVAL_NS: int
 SIX_WEBSOCKET_PING_TIMEOUT_NS: int
 SIX_WEBSOCKET_DEFLATE: int
+SIX_HTTP_MAX_EXCHANGES: int
+SIX_HTTP_LOG_FORMAT: int
+SIX_HTTP_LOG_TEXT: int
+SIX_HTTP_LOG_TIMED: int
+SIX_HTTP_LOG_JSON: int
+SIX_HTTP_TRUSTED_PROXIES: int
+SIX_HTTP_COMMON_FIELDS: int
 SIX_PIPE_KEEP_OPEN: int
 SIX_DONE: int
 SIX_TLS_SERVER: int
@@ -455,6 +463,7 @@ def six_server_address(server: Object | None, /) -> tuple[str, int]: ...
 def six_server_connections(server: Object | None, /) -> int: ...
 def six_server_stop(server: Object | None, grace_ns: int, /) -> int: ...
 def six_http_server_new(loop: Object | None, /) -> Object: ...
+def six_http_set_text(server: Object | None, setting: int, text: Text | None, /) -> int: ...
 def six_http_log_to(server: Object | None, fd: int, prefix: Text | None, /) -> int: ...
 def six_http_respond(server: Object | None, exchange: int, status: int, headers: Iterable[tuple[Data, Data]], body: Data | None, /) -> int: ...
 def six_http_begin(server: Object | None, exchange: int, status: int, headers: Iterable[tuple[Data, Data]], /) -> int: ...

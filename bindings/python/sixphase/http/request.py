@@ -98,6 +98,13 @@ class Request(EventEmitter):
         return str(self._head[raw.SIX_REQUEST_SCHEME])
 
     @property
+    def client_ip(self) -> str | None:
+        """The address that a trusted proxy names, or else the connection's."""
+        peer = self.connection.remote_address
+        named: str = self._head[raw.SIX_REQUEST_FORWARDED_FOR]
+        return named or (peer[0] if isinstance(peer, tuple) else None)
+
+    @property
     def authority(self) -> str:
         """The host and port that the client asked for."""
         return self._text(raw.SIX_REQUEST_AUTHORITY)

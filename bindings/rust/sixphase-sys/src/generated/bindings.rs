@@ -392,6 +392,7 @@ pub const SIX_REQUEST_SCHEME: i32 = 8;
 pub const SIX_REQUEST_AUTHORITY: i32 = 9;
 pub const SIX_REQUEST_CONNECTION: i32 = 10;
 pub const SIX_REQUEST_UPGRADE: i32 = 11;
+pub const SIX_REQUEST_FORWARDED_FOR: i32 = 12;
 pub const SIX_UPGRADE_NONE: i32 = 0;
 pub const SIX_UPGRADE_WEBSOCKET: i32 = 1;
 pub const SIX_UPGRADE_OTHER: i32 = 2;
@@ -409,6 +410,13 @@ pub const SIX_WEBSOCKET_MAX_MESSAGE_BYTES: i32 = 110;
 pub const SIX_WEBSOCKET_PING_INTERVAL_NS: i32 = 111;
 pub const SIX_WEBSOCKET_PING_TIMEOUT_NS: i32 = 112;
 pub const SIX_WEBSOCKET_DEFLATE: i32 = 113;
+pub const SIX_HTTP_MAX_EXCHANGES: i32 = 114;
+pub const SIX_HTTP_LOG_FORMAT: i32 = 115;
+pub const SIX_HTTP_LOG_TEXT: i32 = 0;
+pub const SIX_HTTP_LOG_TIMED: i32 = 1;
+pub const SIX_HTTP_LOG_JSON: i32 = 2;
+pub const SIX_HTTP_TRUSTED_PROXIES: i32 = 200;
+pub const SIX_HTTP_COMMON_FIELDS: i32 = 201;
 #[repr(C)]
 #[derive(Debug)]
 pub struct six_pipe {
@@ -1118,6 +1126,11 @@ unsafe extern "C" {
     pub fn six_server_connections(server: *mut six_server) -> i64;
     pub fn six_server_stop(server: *mut six_server, grace_ns: u64) -> six_status;
     pub fn six_http_server_new(loop_: *mut six_loop, out: *mut *mut six_server) -> six_status;
+    pub fn six_http_set_text(
+        server: *mut six_server,
+        setting: i32,
+        text: *const ::core::ffi::c_char,
+    ) -> six_status;
     pub fn six_http_log_to(
         server: *mut six_server,
         fd: i32,
