@@ -69,7 +69,8 @@ void bridge_batch_free(bridge_batch *batch) {
 }
 
 static inline six_status send_message(six_server *server, int32_t action,
-                                      const bridge_message *head, const char *text) {
+                                      const bridge_message *head, const char *text,
+                                      six_websocket **out) {
     six_header usual[USUAL_FIELDS];
     size_t count = head->field_count;
     six_header *fields = count <= USUAL_FIELDS ? usual : malloc(count * sizeof *fields);
@@ -95,6 +96,9 @@ static inline six_status send_message(six_server *server, int32_t action,
     case BRIDGE_INFORM:
         status = six_http_inform(server, id, head->status, fields, count);
         break;
+    case BRIDGE_ACCEPT:
+        status = six_websocket_accept(server, id, fields, count, out);
+        break;
     default:
         status = six_http_end(server, id, fields, count);
     }
@@ -104,10 +108,11 @@ static inline six_status send_message(six_server *server, int32_t action,
     return status;
 }
 
-six_status bridge_send(six_server *server, int32_t action, const char *message) {
+six_status bridge_send(six_server *server, int32_t action, const char *message,
+                       six_websocket **out) {
     bridge_message head;
     memcpy(&head, message, sizeof head);
-    return send_message(server, action, &head, message + sizeof head);
+    return send_message(server, action, &head, message + sizeof head, out);
 }
 
 void bridge_respond_all(const bridge_batch *batch, const char *messages, size_t size) {
@@ -115,7 +120,7 @@ void bridge_respond_all(const bridge_batch *batch, const char *messages, size_t 
         bridge_message head;
         memcpy(&head, messages, sizeof head);
         messages += sizeof head;
-        six_status status = send_message(batch->server, BRIDGE_RESPOND, &head, messages);
+        six_status status = send_message(batch->server, BRIDGE_RESPOND, &head, messages, NULL);
         if (status < 0 && six_http_abort(batch->server, head.exchange) == SIX_OK) {
             sixphase_go_refused(batch->user, status);
         }

@@ -100,5 +100,11 @@ func (b batch) respondAll(messages []byte) {
 
 func sendMessage(server unsafe.Pointer, action int32, message []byte) int32 {
 	text := (*C.char)(unsafe.Pointer(&message[0]))
-	return int32(C.bridge_send((*C.six_server)(server), C.int32_t(action), text))
+	return int32(C.bridge_send((*C.six_server)(server), C.int32_t(action), text, nil))
+}
+
+func acceptWebSocket(server unsafe.Pointer, message []byte) (unsafe.Pointer, int32) {
+	var socket *C.six_websocket
+	status := C.bridge_send((*C.six_server)(server), C.BRIDGE_ACCEPT, (*C.char)(unsafe.Pointer(&message[0])), &socket)
+	return unsafe.Pointer(socket), int32(status)
 }

@@ -37,7 +37,7 @@ bridge_batch *bridge_batch_new(six_server *server, uintptr_t user);
 void bridge_batch_free(bridge_batch *batch);
 
 /* What bridge_send does with a message. */
-enum { BRIDGE_RESPOND, BRIDGE_BEGIN, BRIDGE_INFORM, BRIDGE_END };
+enum { BRIDGE_RESPOND, BRIDGE_BEGIN, BRIDGE_INFORM, BRIDGE_END, BRIDGE_ACCEPT };
 
 /* A message is this, then its fields, then its body, with no alignment. A field is two uint32_t
  * sizes, then its name and its value. */
@@ -49,8 +49,10 @@ typedef struct {
     uint32_t body_size;
 } bridge_message;
 
-/* Passes one message to the function that `action` names, and returns what that does. */
-six_status bridge_send(six_server *server, int32_t action, const char *message);
+/* Passes one message to the function that `action` names, and returns what that does. Only
+ * BRIDGE_ACCEPT uses `out`. */
+six_status bridge_send(six_server *server, int32_t action, const char *message,
+                       six_websocket **out);
 
 /* Sends a run of whole responses. An invalid one aborts its exchange, and is reported to Go. */
 void bridge_respond_all(const bridge_batch *batch, const char *messages, size_t size);

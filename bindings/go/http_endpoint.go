@@ -102,6 +102,9 @@ func (s *Server) newEndpoint(l *Loop) (*endpoint, error) {
 		unregister(user)
 		e.onClose()
 	})
+	if err := s.setTexts(object); err != nil {
+		return e, err
+	}
 	if err := apply(object, raw.ServerSet, s.settings()); err != nil || s.AccessLog == nil {
 		return e, err
 	}

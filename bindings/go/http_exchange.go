@@ -32,7 +32,7 @@ const (
 const http10, http2 = 10, 20
 
 // requestValues is the arguments of "request". They belong to C until the exchange is finished.
-type requestValues [raw.REQUEST_CONNECTION + 1]value
+type requestValues [raw.REQUEST_FORWARDED_FOR + 1]value
 
 // A message is a head or a trailer, as bridge_send takes it.
 type message struct {
@@ -93,9 +93,12 @@ type exchangeUse struct {
 	// Why the response can only be aborted.
 	err      error
 	returned bool
-	reader   *bodyReader
-	ctx      *requestContext
-	response *response
+	// Whether the library has finished the exchange, to hand its connection over.
+	handedOver bool
+	socket     *WebSocket
+	reader     *bodyReader
+	ctx        *requestContext
+	response   *response
 }
 
 func newExchange(e *endpoint) *exchange {
@@ -169,12 +172,15 @@ func (x *exchange) finish() {
 	if x.reader != nil {
 		x.reader.Close()
 	}
-	x.reader, x.ctx, x.response = nil, nil, nil
+	if x.socket != nil && !x.returned {
+		x.socket.End(1011, "")
+	}
+	x.reader, x.ctx, x.response, x.socket = nil, nil, nil, nil
 	failed := !x.returned || x.check() != nil
 	whole := !failed && !x.begun && !x.streamed && x.trailer.fields == 0
 	if whole {
 		x.head.seal(x.id, x.status, len(x.body))
-	} else {
+	} else if !x.handedOver {
 		e.do("", "", func() int32 { return x.endStream(failed) })
 		if errors.Is(x.err, ErrHeader) || errors.Is(x.err, ErrRange) || errors.Is(x.err, ErrLimit) {
 			e.server.logf("%v", x.err)

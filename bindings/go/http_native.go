@@ -82,13 +82,16 @@ func (e Exchange) Version() int { return int(e.number(raw.REQUEST_VERSION)) }
 // BodyLength returns the size of the request's body, or -1 if it is not known ahead.
 func (e Exchange) BodyLength() int64 { return e.number(raw.REQUEST_BODY_LENGTH) }
 
-// RemoteAddr returns the client's "host:port".
+// RemoteAddr returns the peer's "host:port".
 func (e Exchange) RemoteAddr() string {
 	if !e.isLive() {
 		return ""
 	}
 	return e.x.conn.remote
 }
+
+// ForwardedFor returns the client's IP address if one of [Server.TrustedProxies] names it.
+func (e Exchange) ForwardedFor() []byte { return e.part(raw.REQUEST_FORWARDED_FOR) }
 
 // Header returns the first value of a field, whose name may be in any case, or nil.
 func (e Exchange) Header(name string) []byte {

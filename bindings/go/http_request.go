@@ -3,6 +3,7 @@ package sixphase
 // Making the http.Request that net/http would.
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"strings"
@@ -21,9 +22,21 @@ type call struct {
 
 var blankRequest = http.Request{Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Body: http.NoBody}
 
+type forwardedForKey struct{}
+
+// ForwardedFor returns the client's IP address if one of [Server.TrustedProxies] names it, and
+// otherwise "". As in net/http, r.RemoteAddr is always the peer's.
+func ForwardedFor(r *http.Request) string {
+	client, _ := r.Context().Value(forwardedForKey{}).(string)
+	return client
+}
+
 func (x *exchange) serveHTTP() {
 	c := &call{}
 	c.ctx.parent = x.conn.ctx
+	if client := &x.values[raw.REQUEST_FORWARDED_FOR]; client.bits != 0 {
+		c.ctx.parent = context.WithValue(c.ctx.parent, forwardedForKey{}, client.text())
+	}
 	c.request = *blankRequest.WithContext(&c.ctx)
 	r, w := &c.request, &c.response
 	w.x, w.request, w.header, w.declared = x, r, http.Header{}, -1

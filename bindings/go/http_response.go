@@ -3,10 +3,8 @@ package sixphase
 // The http.ResponseWriter, which keeps to net/http's rules.
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"net/textproto"
 	"strconv"
@@ -220,11 +218,6 @@ func (w *response) SetWriteDeadline(t time.Time) error {
 
 // EnableFullDuplex has nothing to do: a body can always be read while the response is written.
 func (w *response) EnableFullDuplex() error { return nil }
-
-// Hijack is here for wrappers that take for granted that it is.
-func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	return nil, nil, fmt.Errorf("sixphase: cannot hijack a connection: %w", http.ErrNotSupported)
-}
 
 // CloseNotify is deprecated in net/http, but frameworks such as gin still call it.
 func (w *response) CloseNotify() <-chan bool {

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -43,11 +45,24 @@ type Server struct {
 	MinBodyRate       int           // Bytes a second that a body must average: 240.
 	MaxBodyBytes      int64         // For [Exchange.Body]: 16 MiB. Past it, 413.
 	MaxCollectedBytes int64         // For all those bodies at once: 256 MiB. Past it, 503.
+	MaxInFlight       int           // Requests whose handlers have not returned: no limit. Past it, 503.
 	ListenOptions
+
+	// TrustedProxies are the peers whose X-Forwarded-For and X-Forwarded-Proto count: addresses,
+	// networks, "unix" or "*". Nil is loopback and "unix". See [ForwardedFor].
+	TrustedProxies []string
+	// CommonHeader has fields for each response that lacks them.
+	CommonHeader http.Header
+
+	MaxMessageBytes  int64         // In a WebSocket's message, also after inflating: 16 MiB.
+	PingInterval     time.Duration // That a WebSocket may be silent before it is pinged: 20 s.
+	PingTimeout      time.Duration // That it then has to answer: 20 s.
+	NoMessageDeflate bool          // Decline permessage-deflate.
 
 	// AccessLog gets a line for each response, which starts with AccessLogPrefix.
 	AccessLog       *os.File
 	AccessLogPrefix string
+	AccessLogFormat LogFormat
 	// ErrorLog gets handlers' panics and invalid responses. Nil is the standard logger.
 	ErrorLog *log.Logger
 	// BaseContext is the parent of every request's context. Nil is [context.Background].
@@ -62,6 +77,15 @@ type Server struct {
 	stopped    bool
 	onShutdown []func()
 }
+
+// A LogFormat is the form of an access log's lines.
+type LogFormat int
+
+const (
+	LogText  LogFormat = raw.HTTP_LOG_TEXT  // As in `127.0.0.1:50000 - "GET /path HTTP/1.1" 200 13`.
+	LogTimed LogFormat = raw.HTTP_LOG_TIMED // The same, and then the duration.
+	LogJSON  LogFormat = raw.HTTP_LOG_JSON
+)
 
 // How long a withdrawn worker waits for handlers whose clients have gone.
 const handlerGrace = 5 * time.Second
@@ -252,10 +276,31 @@ func (s *Server) settings() []setting {
 		{"MaxHeaderFields", raw.HTTP_MAX_FIELDS, int64(s.MaxHeaderFields)},
 		{"MaxPipeline", raw.HTTP_MAX_PIPELINE, int64(s.MaxPipeline)},
 		{"MaxStreams", raw.HTTP_MAX_STREAMS, int64(s.MaxStreams)},
+		{"MaxMessageBytes", raw.WEBSOCKET_MAX_MESSAGE_BYTES, s.MaxMessageBytes},
+		{"PingInterval", raw.WEBSOCKET_PING_INTERVAL_NS, int64(s.PingInterval)},
+		{"PingTimeout", raw.WEBSOCKET_PING_TIMEOUT_NS, int64(s.PingTimeout)},
+		{"NoMessageDeflate", raw.WEBSOCKET_DEFLATE, -int64(flag(s.NoMessageDeflate, 1))},
+		{"MaxInFlight", raw.HTTP_MAX_EXCHANGES, int64(s.MaxInFlight)},
+		{"AccessLogFormat", raw.HTTP_LOG_FORMAT, int64(s.AccessLogFormat)},
 		{"MinBodyRate", raw.HTTP_MIN_BODY_RATE, int64(s.MinBodyRate)},
 		{"MaxBodyBytes", raw.HTTP_MAX_BODY_BYTES, s.MaxBodyBytes},
 		{"MaxCollectedBytes", raw.HTTP_MAX_COLLECTED_BYTES, s.MaxCollectedBytes},
 	}...)
+}
+
+func (s *Server) setTexts(server pointer) error {
+	var common strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(s.CommonHeader)) {
+		if !addFields(func(name, value string) { common.WriteString(name + ": " + value + "\n") }, name, s.CommonHeader[name]) {
+			return failure(raw.EHEADER, "set", "CommonHeader")
+		}
+	}
+	err := failure(raw.HttpSetText(server, raw.HTTP_COMMON_FIELDS, common.String()), "set", "CommonHeader")
+	if err != nil || s.TrustedProxies == nil {
+		return err
+	}
+	proxies := strings.Join(s.TrustedProxies, ",")
+	return failure(raw.HttpSetText(server, raw.HTTP_TRUSTED_PROXIES, proxies), "set", "TrustedProxies")
 }
 
 func (s *Server) logf(format string, args ...any) {

@@ -234,8 +234,8 @@ func TestWhatAHandlerKeepsNeverReachesALaterRequest(t *testing.T) {
 			return
 		}
 		kept.Header().Set("X-Late", "1")
-		_, _, hijacking := http.NewResponseController(w).Hijack()
-		fmt.Fprint(w, errors.Is(errOf(kept.Write([]byte("late"))), ErrStale), errors.Is(hijacking, http.ErrNotSupported),
+		_, _, hijacking := http.NewResponseController(kept).Hijack()
+		fmt.Fprint(w, errors.Is(errOf(kept.Write([]byte("late"))), ErrStale), errors.Is(hijacking, ErrStale),
 			errOf(request.Body.Read(make([]byte, 1))) == http.ErrBodyReadAfterClose, " ", request.URL.Path, len(w.Header()))
 	}))
 	c.send(head("POST /first", "Content-Length: 1") + "a").answer()
@@ -295,6 +295,15 @@ func TestSettingsReachTheLibrary(t *testing.T) {
 	equal(t, (&Server{Loop: l, MaxHeaderBytes: 1}).ListenAndServe().Error(), "cannot set MaxHeaderBytes: out of range")
 }
 
+func TestOnlyATrustedProxyNamesTheClient(t *testing.T) {
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, ForwardedFor(r)) })
+	request := head("GET /", "X-Forwarded-For: 192.0.2.1")
+	equal(t, dial(t, serve(t, &Server{Handler: handler})).send(request).answer(), "200 192.0.2.1")
+	c := dial(t, serve(t, &Server{Handler: handler, TrustedProxies: []string{}, CommonHeader: http.Header{"X-A": {"1\nX-B: 2"}}}))
+	response := c.send(request).response()
+	equal(t, fmt.Sprint(response.ContentLength, response.Header["X-A"]), "0 [1 X-B: 2]")
+}
+
 func TestANativeHandlerSeesTheRequest(t *testing.T) {
 	var kept Exchange
 	logged := make(lines, 8)
@@ -343,4 +352,19 @@ func TestANativeHandlerAllocatesNothing(t *testing.T) {
 			n += must(c.Read(buffer[n:]))
 		}
 	}), 0)
+}
+
+func TestAHijackedConnectionKeepsWhatCameEarlyAndOutlivesItsHandler(t *testing.T) {
+	streams := make(chan *Stream)
+	c := dial(t, serve(t, &Server{Native: func(x Exchange) {
+		stream := must(x.Hijack())
+		is(t, errOf(x.WriteString("x")), http.ErrHijacked)
+		stream.Write(x.Header("upgrade"))
+		streams <- stream
+	}})).send(head("GET /", "Connection: upgrade", "Upgrade: echo") + " early")
+	stream := receive(t, streams)
+	c.send(" late").Conn.(*net.TCPConn).CloseWrite()
+	must(io.Copy(stream, stream))
+	ok(t, stream.Close())
+	equal(t, string(must(io.ReadAll(c))), "echo early late")
 }

@@ -241,7 +241,7 @@ func TestEveryMethodSurvivesAZeroValue(t *testing.T) {
 	for _, target := range []any{
 		new(Loop), new(Emitter), new(Stream), new(Process), new(Channel), new(Cluster), new(Worker), new(Member),
 		Timer{}, new(NetServer), new(UDP), new(Watcher), new(File), new(Watch), new(Resolver), new(Monitor),
-		new(Watchdog), new(Pool), new(Hasher), Exchange{},
+		new(Watchdog), new(Pool), new(Hasher), new(WebSocket), Exchange{},
 	} {
 		callEverything(t, target)
 	}

@@ -23,13 +23,14 @@ sources() {
 }
 
 run_tests() {
-    go test -C $module -count=1 "$@" ./...
-    go test -C $module/compat -count=1 "$@" ./...
+    go test -C $module -count=1 "$@" .
+    go test -C $module/compat -count=1 "$@" .
 }
 
 case $command in
 build)
     go build -C $module -o "$root/build/examples/hello-go" ./examples/hello
+    go build -C $module -o "$root/build/examples/cluster-go" ./examples/cluster
     for program in driver server worker; do
         go build -C $module -o "$root/build/conformance/$program-go" "./internal/programs/$program"
     done

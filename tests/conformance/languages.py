@@ -34,7 +34,10 @@ SERVERS = {
 }
 
 # Those that have the route /ws.
-WEBSOCKET_SERVERS = {name: SERVERS[name] for name in ("c", "python", "python-asgi", "rust")}
+WEBSOCKET_SERVERS = {
+    name: SERVERS[name]
+    for name in ("c", "go-handler", "go-native", "python", "python-asgi", "rust")
+}
 
 
 def chosen(programs):

@@ -10,7 +10,7 @@ BINDING = ROOT / "bindings/go"
 PEERS = PROGRAMS / "go"
 
 
-def build(env, module, package):
+def build(env, name, module, package):
     """Builds every contender with one Go, so that they differ only in the server."""
     go = output(BINDING / "tools/toolchain.sh").splitlines()[-1] + "/go"
     prefix = ROOT / ".venv"
@@ -19,24 +19,36 @@ def build(env, module, package):
         f"PKG_CONFIG_PATH={':'.join(paths)}",
         f"CGO_LDFLAGS=-O2 -g -Wl,-rpath,{prefix}/lib",
     ]
-    program = ROOT / "build/bench" / f"go-{package.rpartition('/')[2]}"
-    output("env", *variables, go, "build", "-C", module, "-buildvcs=false", "-o", program, package)
+    program = ROOT / "build/bench" / f"go-{name}"
+    output(
+        "env",
+        "GOTOOLCHAIN=local",
+        *variables,
+        go,
+        "build",
+        "-C",
+        module,
+        "-buildvcs=false",
+        "-o",
+        program,
+        package,
+    )
     env.versions.add("Go " + output(go, "env", "GOVERSION").removeprefix("go"))
     return [program]
 
 
 def ours(example):
-    return lambda env: build(env, BINDING, f"./examples/{example}")
+    return lambda env: build(env, example, BINDING, f"./examples/{example}")
 
 
 def net_http(env):
-    return build(env, PEERS, "./nethttp")
+    return build(env, "nethttp", BINDING, PEERS / "nethttp/main.go")
 
 
 def fasthttp(env):
     release = re.search(r"fasthttp v(\S+)", (PEERS / "go.mod").read_text())
     env.versions.add(f"fasthttp {release[1]}")
-    return build(env, PEERS, "./fasthttp")
+    return build(env, "fasthttp", PEERS, "./fasthttp")
 
 
 HANDLER = {"sixphase": ours("hello"), "net/http": net_http}

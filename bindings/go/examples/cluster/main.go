@@ -29,7 +29,19 @@ func primary() error {
 	return loop.Run(context.Background())
 }
 
+// join tells the primary this worker's language whenever something is broadcast.
+func join(loop *sixphase.Loop) {
+	if member, err := loop.Member(); err == nil {
+		member.On("broadcast", func(...any) { member.Send(context.Background(), "Go") })
+	}
+}
+
 func worker() error {
+	loop, err := sixphase.DefaultLoop()
+	if err != nil {
+		return err
+	}
+	loop.Do(func() { join(loop) })
 	http.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintln(w, "Hello from worker", sixphase.WorkerID())
 	})

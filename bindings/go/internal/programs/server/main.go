@@ -2,11 +2,13 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -24,6 +26,8 @@ type exchange struct {
 	status              func(int)
 	header, trailer     func(name, value string)
 	flush               func() error
+	protocols           string
+	accept              func() (*sixphase.WebSocket, error)
 }
 
 func fromHandler(w http.ResponseWriter, r *http.Request) {
@@ -35,7 +39,9 @@ func fromHandler(w http.ResponseWriter, r *http.Request) {
 		method: r.Method, path: r.URL.EscapedPath(), query: r.URL.RawQuery, tests: r.Header.Values("X-Test"),
 		body:   func() ([]byte, error) { return io.ReadAll(r.Body) },
 		status: w.WriteHeader, header: w.Header().Add, flush: http.NewResponseController(w).Flush,
-		trailer: func(name, value string) { w.Header().Add(http.TrailerPrefix+name, value) },
+		protocols: r.Header.Get("Sec-WebSocket-Protocol"),
+		accept:    func() (*sixphase.WebSocket, error) { return sixphase.AcceptWebSocket(w) },
+		trailer:   func(name, value string) { w.Header().Add(http.TrailerPrefix+name, value) },
 	})
 }
 
@@ -49,6 +55,7 @@ func fromNative(x sixphase.Exchange) {
 	route(exchange{
 		ReadWriter: x, method: string(x.Method()), path: string(x.Path()), query: string(x.Query()), tests: tests,
 		body: x.Body, status: x.SetStatus, header: x.AddHeader, trailer: x.AddTrailer, flush: x.Flush,
+		protocols: string(x.Header("sec-websocket-protocol")), accept: x.AcceptWebSocket,
 	})
 }
 
@@ -62,6 +69,28 @@ func (x exchange) answer(text string) {
 func (x exchange) stream(text string) {
 	io.WriteString(x, text)
 	x.flush()
+}
+
+func (x exchange) echoMessages() {
+	if slices.Contains(strings.Split(strings.ReplaceAll(x.protocols, " ", ""), ","), "chat") {
+		x.header("sec-websocket-protocol", "chat")
+	}
+	socket, err := x.accept()
+	if err != nil {
+		return
+	}
+	defer socket.Close()
+	for ctx := context.Background(); ; {
+		kind, data, err := socket.Receive(ctx)
+		switch {
+		case err != nil:
+			return
+		case kind == sixphase.TextMessage && string(data) == "close":
+			socket.End(4000, "asked")
+		default:
+			socket.Send(ctx, kind, data)
+		}
+	}
 }
 
 func route(x exchange) {
@@ -87,6 +116,8 @@ func route(x exchange) {
 			}
 			x.stream(string(part[:n]))
 		}
+	case "/ws":
+		x.echoMessages()
 	case "/slow":
 		time.Sleep(50 * time.Millisecond)
 		x.answer("slow")
