@@ -3,6 +3,7 @@ project(sixphase VERSION 0.1.0 LANGUAGES C DESCRIPTION "An event loop, HTTP serv
 
 option(SIXPHASE_TESTS "Build the tests, which need cmocka" OFF)
 option(SIXPHASE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(SIXPHASE_CTL "Build sixctl, which needs json-c, libyaml and ncurses" ${PROJECT_IS_TOP_LEVEL})
 option(SIXPHASE_PYTHON "Build the Python extension" OFF)
 option(SIXPHASE_STRICT "Treat warnings as errors" OFF)
 set(SIXPHASE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -28,6 +29,9 @@ if(SIXPHASE_SANITIZE)
 endif()
 
 add_subdirectory(libcore)
+if(SIXPHASE_CTL)
+  add_subdirectory(libcore/ctl)
+endif()
 if(SIXPHASE_PYTHON)
   add_subdirectory(bindings/python)
 endif()

@@ -4,6 +4,7 @@ import contextlib
 
 import pytest
 from clusters import Primary, worker
+from sixctl import Sixctl
 
 
 @pytest.fixture
@@ -17,3 +18,11 @@ def launch(tmp_path):
             return primary
 
         yield start
+
+
+@pytest.fixture
+def ctl(tmp_path):
+    """A sixctl whose processes are all gone after the test."""
+    sixctl = Sixctl(tmp_path)
+    yield sixctl
+    sixctl.finish()

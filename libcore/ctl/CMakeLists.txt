@@ -1,0 +1,35 @@
+pkg_check_modules(ctl_libraries QUIET IMPORTED_TARGET json-c>=0.15 yaml-0.1 ncursesw)
+if(NOT ctl_libraries_FOUND)
+  message(FATAL_ERROR "sixctl needs json-c 0.15 or later, libyaml and ncursesw; -DSIXPHASE_CTL=OFF leaves it out.\n"
+                      "On Debian, this installs all that it needs: ${PROJECT_SOURCE_DIR}/dev setup")
+endif()
+
+# These are compiled in, so that the program is one file wherever it is installed.
+set(embedded "")
+foreach(name preload.cjs evaluate.cjs sample.config.js help.txt)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS share/${name})
+  file(READ share/${name} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" text "${hex}")
+  string(MAKE_C_IDENTIFIER ${name} symbol)
+  string(APPEND embedded "const char embedded_${symbol}[] = \"${text}\";\n")
+endforeach()
+file(GENERATE OUTPUT embedded.c CONTENT "${embedded}")
+
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
+add_executable(sixctl ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
+target_include_directories(sixctl PRIVATE .)
+# The archive gives only the parts that are used, so an app's primary does not load OpenSSL.
+target_link_libraries(sixctl PRIVATE sixphase_static PkgConfig::ctl_libraries)
+target_link_options(sixctl PRIVATE LINKER:--as-needed)
+
+if(SKBUILD)
+  install(TARGETS sixctl DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT sixctl)
+  set(data ${SKBUILD_DATA_DIR}/share)
+else()
+  install(TARGETS sixctl COMPONENT sixctl)
+  set(data ${CMAKE_INSTALL_DATADIR})
+endif()
+install(FILES share/sixctl.1 DESTINATION ${data}/man/man1 COMPONENT sixctl)
+install(FILES share/completion.bash DESTINATION ${data}/bash-completion/completions RENAME sixctl COMPONENT sixctl)
+install(FILES share/completion.zsh DESTINATION ${data}/zsh/vendor-completions RENAME _sixctl COMPONENT sixctl)
+install(FILES share/completion.fish DESTINATION ${data}/fish/vendor_completions.d RENAME sixctl.fish COMPONENT sixctl)

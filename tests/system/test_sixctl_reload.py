@@ -1,0 +1,165 @@
+"""Sharing a port and reloading, for each of the three kinds of app."""
+
+import concurrent.futures
+import contextlib
+import os
+import signal
+import socket
+import sys
+import threading
+
+import pytest
+from clusters import WORKERS, Client, is_running, wait_until, worker
+from sixctl import NODE_SERVER, accepts, free_port
+
+ACTIVATED = """
+import http.server, os, signal, socket
+
+assert (os.environ["LISTEN_PID"], os.environ["LISTEN_FDS"]) == (str(os.getpid()), "1")
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["content-length"]))
+        self.wfile.write(b"HTTP/1.0 200 OK\\r\\n\\r\\n%d %s" % (os.getpid(), body))
+
+stops = []
+signal.signal(signal.SIGINT, lambda *_: stops.append(1))
+listener = socket.socket(fileno=3)
+listener.settimeout(0.02)
+while not stops:
+    try:
+        connection, address = listener.accept()
+    except TimeoutError:
+        continue
+    with connection:
+        Handler(connection, address, None)
+"""
+
+each_kind = pytest.mark.parametrize("kind", [*WORKERS, "node", "socket"])
+
+
+def serve(ctl, kind, **settings):
+    port = free_port()
+    app = {"name": "app", "instances": 2, "min_uptime": "1m", "env": {"PORT": port}}
+    if kind == "node":
+        app["script"] = ctl.write("app.js", NODE_SERVER)
+    elif kind == "socket":
+        app |= {"script": ctl.write("app.py", ACTIVATED), "interpreter": sys.executable}
+        app |= {"socket": port, "min_uptime": 100, "kill_timeout": "30s"}
+    else:
+        program, *arguments = worker(kind)
+        app |= {"script": program, "args": arguments, "interpreter": "none"}
+    ctl("start", ctl.ecosystem(app | settings))
+    return port, app
+
+
+def answerer(port):
+    with contextlib.closing(Client(port)) as client:
+        return client.post()
+
+
+@contextlib.contextmanager
+def traffic(port):
+    """Four keep-alive clients that POST and never retry. Gives the ids of those who answer."""
+    seen, done = set(), threading.Event()
+
+    def post():
+        with contextlib.closing(Client(port)) as client:
+            while not done.wait(0.001):
+                seen.add(client.post(body=b"some words"))
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        clients = [pool.submit(post) for _ in range(4)]
+        try:
+            yield seen
+        finally:
+            done.set()
+        for client in clients:
+            client.result()
+
+
+@each_kind
+def test_a_reload_under_load_loses_no_request(ctl, kind):
+    port, _ = serve(ctl, kind)
+    with traffic(port) as seen:
+        for _ in range(2):
+            old = ctl.pids()
+            wait_until(lambda old=old: seen & set(old))
+            ctl("reload", "app")
+            wait_until(lambda old=old: not any(map(is_running, old)))
+    new = set(ctl.pids())
+    wait_until(lambda: not (new.discard(answerer(port)) or new))
+    assert ctl.fields("restart_time") == [2, 2]
+    ctl("stop", "app")
+    assert not accepts(port)
+
+
+@pytest.mark.parametrize("kind", ["c", "node"])
+@pytest.mark.parametrize(
+    ("script", "limit", "message"),
+    [("exit 3", "1m", "exited with code 3"), ("exec sleep 600", 100, "not ready within 100 ms")],
+)
+def test_the_old_workers_go_on_when_the_new_code_fails(ctl, kind, script, limit, message):
+    port, app = serve(ctl, kind)
+    before = ctl.pids()
+    broken = {
+        "script": ctl.write("broken.sh", script),
+        "interpreter": "sh",
+        "listen_timeout": limit,
+    }
+    assert message in ctl.refusal("reload", ctl.ecosystem(app | broken))
+    assert ctl.pids() == before
+    assert answerer(port) in before
+    assert "broken" not in ctl.fields("pm_exec_path")[0]
+
+
+@pytest.mark.parametrize("kind", ["c", "node"])
+def test_connections_wait_while_the_last_worker_is_dead(ctl, kind):
+    port, _ = serve(ctl, kind, instances=1, restart_delay=200)
+    (pid,) = ctl.pids()
+    os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: pid not in ctl.pids())
+    assert answerer(port) != pid
+
+
+@pytest.mark.parametrize("kind", ["c", "node"])
+def test_an_idle_connection_neither_holds_up_a_reload_nor_is_cut(ctl, kind):
+    port, _ = serve(ctl, kind, instances=1)
+    ctl.write("app.js", NODE_SERVER + "server.keepAliveTimeout = 600000")
+    ctl("restart", "app")
+    with contextlib.closing(Client(port)) as client:
+        old = client.post()
+        ctl("reload", "app")
+        client.post()
+        assert client.post() != old
+    wait_until(lambda: not is_running(old))
+
+
+def test_a_node_app_stays_the_main_module_and_gets_its_signal(ctl):
+    serve(ctl, "node", instances=1, merge_logs=True, kill_timeout="30s")
+    ctl("reload", "app")
+    ctl.await_log("closed well")
+    assert ctl.log().count("main true 0") == 2
+
+
+def test_a_node_app_learns_that_its_port_is_taken(ctl):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        serve(ctl, "node", instances=1, autorestart=False, env={"PORT": taken.getsockname()[1]})
+    ctl.await_log("listen EADDRINUSE", "app-error-0")
+
+
+def test_a_sixphase_app_reports_its_requests(ctl):
+    port, _ = serve(ctl, "c", instances=1)
+    for _ in range(3):
+        answerer(port)
+    wait_until(lambda: ctl.rows()[0]["sixctl"]["requests"] == 3)
+
+
+def test_a_stop_cuts_a_reload_short(ctl):
+    _, app = serve(ctl, "c", merge_logs=True)
+    slow = {"script": ctl.write("slow.sh", "echo slow; exec sleep 600"), "interpreter": "sh"}
+    with ctl.popen("reload", ctl.ecosystem(app | slow | {"merge_logs": True})) as reload:
+        ctl.await_log("slow")
+        ctl("stop", "app")
+        assert "cut short" in reload.stderr.read()
+    assert ctl.pids() == [0, 0]
