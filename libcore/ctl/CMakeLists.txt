@@ -18,7 +18,7 @@ file(GENERATE OUTPUT embedded.c CONTENT "${embedded}")
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 add_executable(sixctl ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
 target_include_directories(sixctl PRIVATE .)
-# The archive gives only the parts that are used, so an app's primary does not load OpenSSL.
+# The archive makes it one file, which a wheel can put among its scripts.
 target_link_libraries(sixctl PRIVATE sixphase_static PkgConfig::ctl_libraries)
 target_link_options(sixctl PRIVATE LINKER:--as-needed)
 

@@ -9,7 +9,7 @@ import sys
 import threading
 
 import pytest
-from clusters import WORKERS, Client, is_running, wait_until, worker
+from clusters import LANGUAGES, Client, is_running, wait_until, worker
 from sixctl import NODE_SERVER, accepts, free_port
 
 ACTIVATED = """
@@ -35,7 +35,7 @@ while not stops:
         Handler(connection, address, None)
 """
 
-each_kind = pytest.mark.parametrize("kind", [*WORKERS, "node", "socket"])
+each_kind = pytest.mark.parametrize("kind", [*LANGUAGES, "node", "socket"])
 
 
 def serve(ctl, kind, **settings):
