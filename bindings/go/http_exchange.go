@@ -90,6 +90,8 @@ type exchangeUse struct {
 	begun  bool
 	// Whether it must be streamed even if it could go whole.
 	streamed bool
+	// What ends the body, if anything.
+	file *os.File
 	// Why the response can only be aborted.
 	err      error
 	returned bool
@@ -186,12 +188,18 @@ func (x *exchange) finish() {
 			e.server.logf("%v", x.err)
 		}
 	}
+	x.dropFile()
 	e.release(x, whole, x.returned || p != nil)
 }
 
 func (x *exchange) endStream(failed bool) int32 {
 	server := x.endpoint.object
-	if !failed {
+	if !failed && x.file != nil {
+		status := x.sendFile()
+		if x.err = failure(status, "send", "a file"); x.err == nil {
+			return status
+		}
+	} else if !failed {
 		status := x.push(nil)
 		if status >= 0 {
 			if x.trailer.fields == 0 {

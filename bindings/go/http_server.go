@@ -46,7 +46,12 @@ type Server struct {
 	MaxBodyBytes      int64         // For [Exchange.Body]: 16 MiB. Past it, 413.
 	MaxCollectedBytes int64         // For all those bodies at once: 256 MiB. Past it, 503.
 	MaxInFlight       int           // Requests whose handlers have not returned: no limit. Past it, 503.
+	GzipLevel         int           // From 1 to 9, compresses text for clients that accept it: off.
+	MinGzipBytes      int           // Below which a body is not compressed: 1,024.
 	ListenOptions
+
+	// Mounts are folders whose files are sent without a handler.
+	Mounts []Mount
 
 	// TrustedProxies are the peers whose X-Forwarded-For and X-Forwarded-Proto count: addresses,
 	// networks, "unix" or "*". Nil is loopback and "unix". See [ForwardedFor].
@@ -146,6 +151,9 @@ func (s *Server) serve(viaPrimary bool, listen func(*endpoint) error) (err error
 			if err := e.UseTLS(s.TLS); err != nil {
 				return err
 			}
+		}
+		if err = e.mount(s.Mounts); err != nil {
+			return err
 		}
 		if !s.track(e) {
 			return http.ErrServerClosed
@@ -285,6 +293,8 @@ func (s *Server) settings() []setting {
 		{"MinBodyRate", raw.HTTP_MIN_BODY_RATE, int64(s.MinBodyRate)},
 		{"MaxBodyBytes", raw.HTTP_MAX_BODY_BYTES, s.MaxBodyBytes},
 		{"MaxCollectedBytes", raw.HTTP_MAX_COLLECTED_BYTES, s.MaxCollectedBytes},
+		{"GzipLevel", raw.HTTP_GZIP_LEVEL, int64(s.GzipLevel)},
+		{"MinGzipBytes", raw.HTTP_MIN_GZIP_BYTES, int64(s.MinGzipBytes)},
 	}...)
 }
 

@@ -16,6 +16,7 @@
 #include <sixphase/pipe.h>
 #include <sixphase/pool.h>
 #include <sixphase/process.h>
+#include <sixphase/static.h>
 #include <sixphase/status.h>
 #include <sixphase/stream.h>
 #include <sixphase/timer.h>

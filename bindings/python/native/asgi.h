@@ -32,6 +32,7 @@
     X(response_start, "http.response.start") \
     X(response_body, "http.response.body") \
     X(response_trailers, "http.response.trailers") \
+    X(pathsend, "http.response.pathsend") \
     X(early_hint, "http.response.early_hint") \
     X(blocking, "_asyncio_future_blocking") \
     X(done, "done") \

@@ -1,6 +1,8 @@
 /* ASGI's `send`: the messages of a response, as calls on its exchange. */
 #include "asgi.h"
 
+#include <fcntl.h>
+
 enum {
     USUAL_FIELDS = 32,
     /* What a part adds to a burst besides its bytes, so that empty ones count too. */
@@ -227,6 +229,43 @@ static sp_outcome send_body(sp_request *request, PyObject *message) {
     return outcome;
 }
 
+static int open_path(PyObject *message) {
+    PyObject *path = PyObject_GetItem(message, sp_words.path);
+    PyObject *encoded = NULL;
+    int fd = -1;
+    if (path && PyUnicode_FSConverter(path, (void *)&encoded)) {
+        /* Opening a named pipe would otherwise wait for a writer. */
+        fd = open(PyBytes_AS_STRING(encoded), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        if (fd < 0) {
+            PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, path);
+        }
+    }
+    Py_XDECREF(encoded);
+    Py_XDECREF(path);
+    return fd;
+}
+
+/* The application has made the head, so no name is given for the core to add to it. */
+static sp_outcome send_path(sp_request *request, PyObject *message) {
+    int fd = open_path(message);
+    if (fd < 0) {
+        return SP_FAILED;
+    }
+    field_list fields;
+    six_status status =
+        to_fields(request->fields, &fields) < 0
+            ? SIX_EINVAL
+            : six_http_send_file(request->dispatcher->server, request->id, request->status,
+                                 fields.items, fields.count, fd, NULL);
+    close(fd);
+    Py_XDECREF(fields.keep);
+    if (check(request, status) < 0) {
+        return SP_FAILED;
+    }
+    finish(request, SP_RESPONSE_COMPLETE);
+    return SP_DONE;
+}
+
 /* ASGI has trailers sent only to a client that asks for them. */
 static bool accepts_trailers(const six_value *head) {
     const six_value *items = head[SIX_REQUEST_HEADERS].data;
@@ -307,6 +346,9 @@ static sp_outcome send_dict(sp_request *request, PyObject *message) {
     case SP_RESPONSE_STREAMING:
         if (is(type, sp_words.response_body)) {
             return send_body(request, message);
+        }
+        if (is(type, sp_words.pathsend)) {
+            return send_path(request, message);
         }
         /* A hint is only a hint, and may come too late. */
         return is(type, sp_words.early_hint) ? SP_DONE : unexpected(type, sp_words.response_body);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -12,7 +13,7 @@ from sixphase.errors import Error, from_status
 from sixphase.timers import nanoseconds
 
 if TYPE_CHECKING:
-    from _typeshed import FileDescriptorLike
+    from _typeshed import FileDescriptorLike, StrPath
     from typing_extensions import Self, Unpack
 
 
@@ -36,6 +37,8 @@ class Settings(TypedDict, total=False):
     max_concurrency: int
     trusted_proxies: str | Iterable[str]
     headers: Mapping[str, str] | Iterable[tuple[str, str]]
+    gzip_level: int
+    min_gzip_bytes: int
 
 
 _NUMBERS = {
@@ -49,6 +52,8 @@ _NUMBERS = {
     "max_message_bytes": raw.SIX_WEBSOCKET_MAX_MESSAGE_BYTES,
     "deflate": raw.SIX_WEBSOCKET_DEFLATE,
     "max_concurrency": raw.SIX_HTTP_MAX_EXCHANGES,
+    "gzip_level": raw.SIX_HTTP_GZIP_LEVEL,
+    "min_gzip_bytes": raw.SIX_HTTP_MIN_GZIP_BYTES,
 }
 _DURATIONS = {
     "head_timeout": raw.SIX_HTTP_HEAD_TIMEOUT_NS,
@@ -119,6 +124,23 @@ class HttpServer(net.Server):
                     raw.six_server_set(self, _NUMBERS[name], int(value))
             except Error as error:
                 raise from_status(error.status, f"cannot set {name} to {value}: {error}") from None
+        return self
+
+    def mount(
+        self, prefix: str, folder: StrPath, *, index: str | None = "index.html", max_age: int = 0
+    ) -> Self:
+        """Has the core answer GET and HEAD under `prefix` with the files of `folder`.
+
+        Requests that name no file there go to the handler. Clients may reuse a file for `max_age`
+        seconds without asking.
+        """
+        try:
+            raw.six_http_mount(self, prefix, os.fspath(folder), index, max_age)
+        except Error as error:
+            rule = "a prefix starts with a slash, and an index is a plain file name"
+            reason = rule if error.status == raw.SIX_EINVAL else error
+            message = f"cannot mount {os.fspath(folder)!r} at {prefix!r}: {reason}"
+            raise from_status(error.status, message) from None
         return self
 
     def _set_text(self, name: str, value: object) -> None:

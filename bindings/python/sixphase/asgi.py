@@ -25,7 +25,7 @@ Application = Callable[[Any, Any, Any], Awaitable[object]]
 _logger = logging.getLogger("sixphase.asgi")
 
 _PATH_CHARACTERS = "/!$&'()*+,;=:@"
-_EXTENSIONS = ("http.response.trailers", "http.response.early_hint")
+_EXTENSIONS = ("http.response.trailers", "http.response.early_hint", "http.response.pathsend")
 
 
 class ClientDisconnected(ConnectionResetError):

@@ -97,3 +97,13 @@ async def served(server):
     async with server.listen(), connected(server) as client:
         client.server = server
         yield client
+
+
+async def curl(client, path, *flags, fails=False):
+    """Returns what curl prints for a path of the client's server."""
+    host, port = client.server.address
+    command = ["curl", "-sf", "--noproxy", "*", *flags, f"http://{host}:{port}{path}"]
+    process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
+    output, _ = await process.communicate()
+    assert bool(process.returncode) == fails
+    return output

@@ -66,7 +66,11 @@ async def test_scope_has_all_that_the_specification_names():
                 "client": client.writer.get_extra_info("sockname"),
                 "server": client.server.address,
                 "state": {"pool": 1},
-                "extensions": {"http.response.trailers": {}, "http.response.early_hint": {}},
+                "extensions": {
+                    "http.response.trailers": {},
+                    "http.response.early_hint": {},
+                    "http.response.pathsend": {},
+                },
             }
         ]
 

@@ -82,7 +82,11 @@ enum {
     /** Exchanges that handlers have not finished: 0, no limit. Past it, 503. */
     SIX_HTTP_MAX_EXCHANGES = 114,
     /** The form of the access log's lines: SIX_HTTP_LOG_TEXT. */
-    SIX_HTTP_LOG_FORMAT = 115
+    SIX_HTTP_LOG_FORMAT = 115,
+    /** From 1 to 9 it has textual responses compressed for clients that accept gzip: 0, off. */
+    SIX_HTTP_GZIP_LEVEL = 116,
+    /** Bytes below which a body of known length is not compressed: 1,024. */
+    SIX_HTTP_MIN_GZIP_BYTES = 117
 };
 
 /** Values of SIX_HTTP_LOG_FORMAT. A duration is from the request's event to the response's end. */

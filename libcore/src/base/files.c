@@ -3,12 +3,29 @@
 
 #include "base/object.h"
 
+#include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/inotify.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 ptrdiff_t sx_copy_in_kernel(int from, int to, size_t size) {
     ssize_t copied = copy_file_range(from, NULL, to, NULL, size, 0);
     return copied < 0 ? sx_errno() : copied;
+}
+
+int sx_open_beneath(const char *folder, const char *path) {
+    int root = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (root < 0) {
+        return sx_errno();
+    }
+    /* Opening a named pipe would otherwise wait for a writer. */
+    struct open_how how = {.flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
+                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
+    int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    fd = fd < 0 ? sx_errno() : fd;
+    close(root);
+    return fd;
 }
 
 int sx_notifier_new(void) {

@@ -7,6 +7,9 @@
  * status. After 0 or a failure, only read and write can tell whether more is left. */
 ptrdiff_t sx_copy_in_kernel(int from, int to, size_t size);
 
+/* Opens `path` for reading, unless it leads out of `folder`. Returns a descriptor or a status. */
+int sx_open_beneath(const char *folder, const char *path);
+
 typedef enum {
     SX_NOTICE_CREATED,
     SX_NOTICE_MODIFIED,

@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -98,22 +99,48 @@ ptrdiff_t sx_send_last(int socket, six_slice bytes) {
     return sent;
 }
 
+static sigset_t pipe_signal(void) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGPIPE);
+    return set;
+}
+
+static void block_pipe_signal(sigset_t *before) {
+    sigset_t set = pipe_signal();
+    pthread_sigmask(SIG_BLOCK, &set, before);
+}
+
+static void restore_pipe_signal(const sigset_t *before, bool may_be_raised) {
+    if (may_be_raised && !sigismember(before, SIGPIPE)) {
+        sigset_t set = pipe_signal();
+        sigtimedwait(&set, NULL, &(struct timespec){0, 0});
+    }
+    pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
 ptrdiff_t sx_write(int fd, const six_slice *parts, size_t count) {
     struct iovec vectors[MAX_PARTS];
     to_vectors(vectors, parts, count);
-    sigset_t pipe_signal;
     sigset_t before;
-    sigemptyset(&pipe_signal);
-    sigaddset(&pipe_signal, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &pipe_signal, &before);
+    block_pipe_signal(&before);
     ssize_t written = writev(fd, vectors, (int)count);
     ptrdiff_t result = written < 0 ? sx_errno() : written;
     /* A blocking write that the reader abandons half-way returns a count, and signals as well. */
-    if (!sigismember(&before, SIGPIPE)) {
-        sigtimedwait(&pipe_signal, NULL, &(struct timespec){0, 0});
-    }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    restore_pipe_signal(&before, true);
     return result;
+}
+
+size_t sx_send_from_file(int socket, six_slice first, int fd, uint64_t offset, size_t size) {
+    ssize_t sent = first.size ? send(socket, first.data, first.size, MSG_NOSIGNAL | MSG_MORE) : 0;
+    if (sent != (ssize_t)first.size) {
+        return sent < 0 ? 0 : (size_t)sent;
+    }
+    sigset_t before;
+    block_pipe_signal(&before);
+    sent = sendfile(socket, fd, &(off_t){(off_t)offset}, size);
+    restore_pipe_signal(&before, sent != (ssize_t)size);
+    return first.size + (sent < 0 ? 0 : (size_t)sent);
 }
 
 size_t sx_unacknowledged(int socket) {

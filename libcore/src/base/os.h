@@ -38,5 +38,9 @@ ptrdiff_t sx_write(int fd, const six_slice *parts, size_t count);
 /* As sx_send, and ends the writing side if all is taken. The end shares the last packet. */
 ptrdiff_t sx_send_last(int socket, six_slice bytes);
 
+/* Sends `first` and then part of a file, and returns how much of both went. It raises no SIGPIPE.
+ */
+size_t sx_send_from_file(int socket, six_slice first, int fd, uint64_t offset, size_t size);
+
 /* Returns how many bytes the peer has yet to acknowledge, or 0 if that is not known. */
 size_t sx_unacknowledged(int socket);

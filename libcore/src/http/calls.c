@@ -1,10 +1,24 @@
 /* The exchange's functions that any thread may call. Off the loop's thread a call is copied and
  * posted, and then takes the same path as one made on it. */
-#include "http/exchange.h"
+#include "http/static.h"
 
+#include <fcntl.h>
+#include <sixphase/static.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-typedef enum { RESPOND, BEGIN, WRITE, END, ABORT, READ, READ_ALL, DRAIN, WATCH } call_kind;
+typedef enum {
+    RESPOND,
+    SEND_FILE,
+    BEGIN,
+    WRITE,
+    END,
+    ABORT,
+    READ,
+    READ_ALL,
+    DRAIN,
+    WATCH
+} call_kind;
 
 typedef struct {
     call_kind kind;
@@ -13,6 +27,9 @@ typedef struct {
     sx_headers headers;
     six_slice data;
     sx_callback callback;
+    /* For SEND_FILE, whose `data` is the name. A posted call owns its descriptor. */
+    int fd;
+    uint64_t offset;
 } call;
 
 typedef struct {
@@ -34,6 +51,9 @@ static inline six_status perform(sx_http_server *server, const call *what) {
     switch (what->kind) {
     case RESPOND:
         return sx_respond(exchange, what->status, &what->headers, what->data);
+    case SEND_FILE:
+        return sx_send_file(exchange, what->status, &what->headers, what->fd, what->offset,
+                            what->data);
     case BEGIN:
         return sx_begin(exchange, what->status, &what->headers);
     case WRITE:
@@ -53,6 +73,16 @@ static inline six_status perform(sx_http_server *server, const call *what) {
     }
 }
 
+static void free_posted(posted_call *posted) {
+    sx_http_server *server = posted->server;
+    if (posted->call.kind == SEND_FILE && posted->call.fd >= 0) {
+        close(posted->call.fd);
+    }
+    atomic_fetch_sub(&server->remote_bytes, posted->size);
+    free(posted);
+    six_object_release(server);
+}
+
 static void run_posted(sx_task *task) {
     posted_call *posted = SX_CONTAINER(task, posted_call, task);
     sx_http_server *server = posted->server;
@@ -67,7 +97,7 @@ static void run_posted(sx_task *task) {
         six_object_release(error);
     } else if (status < 0) {
         /* Its caller cannot be told, and would leave the exchange unfinished. */
-        bool finishes = what->kind == RESPOND || what->kind == END;
+        bool finishes = what->kind == RESPOND || what->kind == SEND_FILE || what->kind == END;
         sx_exchange *exchange =
             sx_is_open(server) ? sx_slots_get(&server->exchanges, what->id) : NULL;
         if (exchange && finishes) {
@@ -76,9 +106,7 @@ static void run_posted(sx_task *task) {
             sx_refuse(exchange, 500, status);
         }
     }
-    atomic_fetch_sub(&server->remote_bytes, posted->size);
-    free(posted);
-    six_object_release(server);
+    free_posted(posted);
 }
 
 static six_status post(sx_http_server *server, const call *what) {
@@ -102,11 +130,11 @@ static six_status post(sx_http_server *server, const call *what) {
     posted->call.data = sx_copy_text(&room, what->data);
     six_object_retain(server);
     atomic_fetch_add(&server->remote_bytes, size);
-    six_status status = sx_loop_post(sx_loop_of(server), &posted->task);
+    posted->call.fd = what->kind == SEND_FILE ? fcntl(what->fd, F_DUPFD_CLOEXEC, 3) : 0;
+    six_status status =
+        posted->call.fd < 0 ? sx_errno() : sx_loop_post(sx_loop_of(server), &posted->task);
     if (status < 0) {
-        atomic_fetch_sub(&server->remote_bytes, size);
-        free(posted);
-        six_object_release(server);
+        free_posted(posted);
         return status;
     }
     return what->kind == WRITE ? SIX_FULL : SIX_OK;
@@ -141,6 +169,29 @@ six_status six_http_respond(six_server *server, six_exchange exchange, int32_t s
                             const six_header *headers, size_t header_count, const void *body,
                             size_t size) {
     call what = {.kind = RESPOND, .id = exchange, .status = status, .data = {body, size}};
+    return route_head(server, &what, headers, header_count);
+}
+
+six_status six_http_send_file(six_server *server, six_exchange exchange, int32_t status,
+                              const six_header *headers, size_t header_count, int32_t fd,
+                              const char *name) {
+    struct stat info;
+    if (fstat(fd, &info) < 0) {
+        return sx_errno();
+    }
+    if (!S_ISREG(info.st_mode)) {
+        return S_ISDIR(info.st_mode) ? SIX_EISDIR : SIX_EINVAL;
+    }
+    off_t offset = lseek(fd, 0, SEEK_CUR);
+    if (offset < 0 || (fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY) {
+        return SIX_EBADF;
+    }
+    call what = {.kind = SEND_FILE,
+                 .id = exchange,
+                 .status = status,
+                 .data = {name, name ? strlen(name) : 0},
+                 .fd = fd,
+                 .offset = (uint64_t)offset};
     return route_head(server, &what, headers, header_count);
 }
 

@@ -1,7 +1,10 @@
 /* The life of an exchange, and the completions that wait on it. */
 #include "http/exchange.h"
 
+#include "http/gzip.h"
+#include "http/static.h"
 #include <sixphase/tls.h>
+
 #include <stdlib.h>
 
 enum { MAX_SPARE_EXCHANGES = 4096 };
@@ -13,6 +16,9 @@ static void clear(sx_exchange *exchange, sx_blocks *blocks) {
         if (queues[i]->data) {
             sx_bytes_clear(queues[i], blocks);
         }
+    }
+    if (exchange->gzip) {
+        sx_gzip_free(exchange);
     }
 }
 
@@ -62,6 +68,12 @@ static bool has_room(sx_exchange *exchange) {
 static void run_completions(sx_task *task) {
     sx_exchange *exchange = SX_CONTAINER(task, sx_exchange, wake);
     sx_handle *server = &exchange->server->server.handle;
+    if (exchange->gzip) {
+        sx_gzip_run(exchange);
+    }
+    if (exchange->sender) {
+        sx_sender_run(exchange);
+    }
     if (exchange->reader.function) {
         sx_body_complete_read(exchange);
     }
@@ -80,8 +92,8 @@ static void run_completions(sx_task *task) {
 }
 
 void sx_exchange_wake(sx_exchange *exchange) {
-    bool awaited =
-        exchange->reader.function || exchange->drainer.function || exchange->watcher.function;
+    bool awaited = exchange->reader.function || exchange->watcher.function || exchange->gzip ||
+                   sx_exchange_awaits_room(exchange);
     if (awaited && !sx_linked(&exchange->wake.link)) {
         exchange->refs++;
         sx_handle_hold(&exchange->server->server.handle);
@@ -136,8 +148,10 @@ void sx_exchange_detach(sx_exchange *exchange) {
 }
 
 void sx_exchange_finish(sx_exchange *exchange) {
-    sx_slots_remove(&exchange->server->exchanges, exchange->id);
-    exchange->server->unfinished--;
+    if (exchange->id) {
+        sx_slots_remove(&exchange->server->exchanges, exchange->id);
+        exchange->server->unfinished--;
+    }
     exchange->id = 0;
     if (exchange->body.data) {
         sx_body_drop(exchange);
@@ -171,6 +185,10 @@ void sx_exchange_dispatch(sx_exchange *exchange) {
     }
     if (server->log.fd >= 0 && !exchange->connection->peer_name) {
         sx_log_note_peer(exchange->connection);
+    }
+    if (server->mounts && sx_mounts_answer(exchange)) {
+        release(exchange);
+        return;
     }
     six_value *request = exchange->request;
     request[SIX_REQUEST_EXCHANGE] = sx_id(exchange->id);

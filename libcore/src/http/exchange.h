@@ -15,6 +15,9 @@ typedef struct {
     /* The status and the length are in the exchange. */
     void (*head)(sx_exchange *exchange, const sx_headers *headers);
     void (*data)(sx_exchange *exchange, const char *data, size_t size);
+    /* Has the kernel send up to `size` bytes of a file as data, and returns how many it took, or
+     * -1 if they must be copied. May be null. */
+    ptrdiff_t (*file)(sx_exchange *exchange, int fd, uint64_t offset, size_t size);
     void (*end)(sx_exchange *exchange, const sx_headers *trailers);
     /* Breaks off the response in a way that the client can see. */
     void (*cut)(sx_exchange *exchange);
@@ -42,7 +45,7 @@ struct sx_exchange {
     sx_link link;
     /* Nonzero from the "request" event until the handler finishes. */
     six_exchange id;
-    /* Its holders: the wire, the handler, and `wake` while queued. */
+    /* Its holders: the wire, the handler or its `sender`, `wake` while queued, and a job. */
     uint8_t refs;
 
     uint8_t body_state;
@@ -77,6 +80,9 @@ struct sx_exchange {
     sx_callback reader;
     sx_callback drainer;
     sx_callback watcher;
+    /* The server's own work on the body, if any, which the wake also moves on. */
+    struct sx_gzip *gzip;
+    struct sx_sender *sender;
 
     /* The wire's own: what it cannot send yet, and its state. */
     sx_bytes output;
@@ -109,6 +115,11 @@ struct sx_exchange {
     };
 };
 
+/* Whether anything waits for room to write. */
+static inline bool sx_exchange_awaits_room(const sx_exchange *exchange) {
+    return exchange->drainer.function || exchange->sender;
+}
+
 /* exchange.c. A new exchange has one reference, the wire's. */
 sx_exchange *sx_exchange_new(sx_http_connection *connection, const sx_wire *wire);
 /* Emits "request". It runs user code. */
@@ -138,6 +149,14 @@ six_status sx_proxies_set(sx_http_server *server, const char *text);
 /* common_fields.c: gives the wire a response's head, with the server's fields added. */
 void sx_common_fields_send(sx_exchange *exchange, const sx_headers *own);
 six_status sx_common_fields_set(sx_http_server *server, const char *text);
+
+static inline void sx_wire_head(sx_exchange *exchange, const sx_headers *headers) {
+    if (exchange->server->common_fields) {
+        sx_common_fields_send(exchange, headers);
+    } else {
+        exchange->wire->head(exchange, headers);
+    }
+}
 
 /* body.c. For the wire: */
 six_status sx_body_add(sx_exchange *exchange, const char *data, size_t size);

@@ -131,6 +131,15 @@ static void write_data(sx_exchange *exchange, const char *data, size_t size) {
     }
 }
 
+static ptrdiff_t write_file(sx_exchange *exchange, int fd, uint64_t offset, size_t size) {
+    six_stream *stream = sx_h1_stream(h1_of(exchange));
+    if (!is_first(exchange) || exchange->h1.chunked || !stream->transport->send_file) {
+        return -1;
+    }
+    sx_stream_want_drain(stream);
+    return (ptrdiff_t)sx_stream_send_file(stream, fd, offset, size);
+}
+
 static void write_end(sx_exchange *exchange, const sx_headers *trailers) {
     char *out =
         exchange->h1.chunked ? reserve(exchange, sizeof "0\r\n\r\n" + size_of(trailers)) : NULL;
@@ -161,6 +170,7 @@ static void want_body(sx_exchange *exchange) {
 const sx_wire sx_h1_wire = {.inform = write_interim,
                             .head = write_head,
                             .data = write_data,
+                            .file = write_file,
                             .end = write_end,
                             .cut = cut,
                             .queued = queued,

@@ -80,7 +80,7 @@ static int send_data_frame(nghttp2_session *session, nghttp2_frame *frame, const
     stream->output.end += FRAME_HEAD_SIZE + size;
     sx_bytes_consume(&exchange->output, blocks, size);
     exchange->h2.write_deadline = 0;
-    if (exchange->drainer.function && sx_bytes_size(&exchange->output) < SX_HIGH_WATER) {
+    if (sx_exchange_awaits_room(exchange) && sx_bytes_size(&exchange->output) < SX_HIGH_WATER) {
         sx_exchange_wake(exchange);
     }
     return sx_stream_queued(stream) < SX_HIGH_WATER ? 0 : NGHTTP2_ERR_PAUSE;

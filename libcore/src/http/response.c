@@ -1,5 +1,6 @@
 /* The rules of a response that hold in every version of the protocol. */
 #include "http/exchange.h"
+#include "http/gzip.h"
 
 static void count(const sx_exchange *exchange) {
     sx_http_counts *counts = &exchange->server->counts;
@@ -36,9 +37,10 @@ static six_status check_state(const sx_exchange *exchange, sx_response_state sta
     return exchange->response_state == state ? SIX_OK : SIX_ESTATE;
 }
 
-/* `size` is the whole body's, or -1 if it is to be streamed. */
+/* `whole` is the body, or null if it is to be streamed. It is emptied if it has gone too. */
 static six_status send_head(sx_exchange *exchange, int32_t status, const sx_headers *headers,
-                            int64_t size) {
+                            six_slice *whole) {
+    int64_t size = whole ? (int64_t)whole->size : -1;
     bool bodiless = exchange->is_head_request || status == 204 || status == 304;
     int64_t length = headers->length;
     if (!bodiless && size >= 0 && length >= 0 && length != size) {
@@ -52,10 +54,10 @@ static six_status send_head(sx_exchange *exchange, int32_t status, const sx_head
     exchange->bodiless = bodiless;
     exchange->length = status == 204 ? -1 : length;
     exchange->response_state = SX_RESPONSE_STREAMING;
-    if (exchange->server->common_fields) {
-        sx_common_fields_send(exchange, headers);
-    } else {
-        exchange->wire->head(exchange, headers);
+    if (!sx_http_setting(exchange->server, SIX_HTTP_GZIP_LEVEL)) {
+        sx_wire_head(exchange, headers);
+    } else if (sx_gzip_head(exchange, headers, whole) && whole) {
+        whole->size = 0;
     }
     return SIX_OK;
 }
@@ -68,6 +70,10 @@ static void send_data(sx_exchange *exchange, six_slice data) {
 }
 
 static void send_end(sx_exchange *exchange, const sx_headers *trailers) {
+    if (exchange->gzip) {
+        sx_gzip_end(exchange, trailers);
+        return;
+    }
     sx_response_over(exchange);
     exchange->wire->end(exchange, trailers);
 }
@@ -81,7 +87,7 @@ static void cut(sx_exchange *exchange, six_status fault) {
 
 static six_status send_whole(sx_exchange *exchange, int32_t status, const sx_headers *headers,
                              six_slice body) {
-    SX_TRY(send_head(exchange, status, headers, (int64_t)body.size));
+    SX_TRY(send_head(exchange, status, headers, &body));
     send_data(exchange, body);
     send_end(exchange, NULL);
     return SIX_OK;
@@ -119,7 +125,7 @@ six_status sx_respond(sx_exchange *exchange, int32_t status, const sx_headers *h
 
 six_status sx_begin(sx_exchange *exchange, int32_t status, const sx_headers *headers) {
     SX_TRY(check_state(exchange, SX_RESPONSE_NONE));
-    return send_head(exchange, status, headers, -1);
+    return send_head(exchange, status, headers, NULL);
 }
 
 static bool has_fixed_length(const sx_exchange *exchange) {

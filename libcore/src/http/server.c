@@ -1,6 +1,7 @@
 /* The HTTP server. */
 #include "http/h1.h"
 #include "http/h2.h"
+#include "http/static.h"
 #include "http/websocket.h"
 
 #include <stdlib.h>
@@ -22,6 +23,8 @@ static const struct {
     SETTING(SIX_HTTP_IDLE_TIMEOUT_NS) = {65 * SX_SECOND, 0, UINT64_MAX},
     SETTING(SIX_HTTP_MIN_BODY_RATE) = {240, 0, SX_SECOND},
     SETTING(SIX_HTTP_MAX_STREAMS) = {128, 0, UINT16_MAX},
+    SETTING(SIX_HTTP_GZIP_LEVEL) = {0, 0, 9},
+    SETTING(SIX_HTTP_MIN_GZIP_BYTES) = {1024, 0, UINT64_MAX},
     SETTING(SIX_WEBSOCKET_MAX_MESSAGE_BYTES) = {16 << 20, 1, 1 << 30},
     SETTING(SIX_WEBSOCKET_PING_INTERVAL_NS) = {20 * SX_SECOND, 0, UINT64_MAX},
     SETTING(SIX_WEBSOCKET_PING_TIMEOUT_NS) = {20 * SX_SECOND, 0, UINT64_MAX},
@@ -57,6 +60,7 @@ static void dispose_server(sx_object *object) {
     free(((sx_http_server *)object)->common_fields);
     sx_exchanges_free((sx_http_server *)object);
     sx_ws_free_codecs((sx_http_server *)object);
+    sx_mounts_free((sx_http_server *)object);
 }
 
 const sx_class sx_http_server_class = {

@@ -9,7 +9,7 @@
 enum { SX_HTTP_REQUEST = SX_SERVER_NEXT_EVENT, SX_HTTP_REQUEST_ERROR };
 
 /* The settings are numbered from SIX_HTTP_MAX_HEAD_BYTES. */
-enum { SX_HTTP_SETTINGS = SIX_HTTP_LOG_FORMAT - SIX_HTTP_MAX_HEAD_BYTES + 1 };
+enum { SX_HTTP_SETTINGS = SIX_HTTP_MIN_GZIP_BYTES - SIX_HTTP_MAX_HEAD_BYTES + 1 };
 
 /* Bucket i counts responses that took up to 2^i * SX_LATENCY_UNIT; the last counts the rest. */
 enum { SX_LATENCY_BUCKETS = 18 };
@@ -42,6 +42,8 @@ typedef struct {
     struct sx_proxies *proxies;
     /* Null until some are set. */
     struct sx_common_fields *common_fields;
+    /* Null until a folder is mounted. */
+    struct sx_mounts *mounts;
     /* For WebSocket messages, once one has needed them. */
     struct z_stream_s *inflater;
     struct z_stream_s *deflater;

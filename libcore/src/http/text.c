@@ -79,19 +79,45 @@ six_slice sx_reason(int32_t status) {
 
 const char *six_http_reason(int32_t status) { return sx_reason(status).data; }
 
+/* strftime and strptime would follow the host's locale. */
+static const char days[][4] = {"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"};
+static const char months[][4] = {"Jan", "Feb", "Mar", "Apr", "May", "Jun",
+                                 "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
+
+void sx_date_set(sx_date *date, time_t second) {
+    struct tm parts;
+    gmtime_r(&second, &parts);
+    (void)snprintf(date->text, sizeof date->text, "%s, %02d %s %04d %02d:%02d:%02d GMT",
+                   days[parts.tm_wday], parts.tm_mday, months[parts.tm_mon], parts.tm_year + 1900,
+                   parts.tm_hour, parts.tm_min, parts.tm_sec);
+    date->second = second;
+}
+
 six_slice sx_date_now(sx_date *date) {
     time_t now = time(NULL);
     if (now != date->second) {
-        /* strftime would follow the host's locale. */
-        static const char days[][4] = {"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"};
-        static const char months[][4] = {"Jan", "Feb", "Mar", "Apr", "May", "Jun",
-                                         "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
-        struct tm parts;
-        gmtime_r(&now, &parts);
-        (void)snprintf(date->text, sizeof date->text, "%s, %02d %s %04d %02d:%02d:%02d GMT",
-                       days[parts.tm_wday], parts.tm_mday, months[parts.tm_mon],
-                       parts.tm_year + 1900, parts.tm_hour, parts.tm_min, parts.tm_sec);
-        date->second = now;
+        sx_date_set(date, now);
     }
     return (six_slice){date->text, SX_DATE_SIZE};
+}
+
+static int two_digits(const char *text) { return (text[0] - '0') * 10 + (text[1] - '0'); }
+
+time_t sx_date_parse(six_slice text) {
+    if (text.size != SX_DATE_SIZE) {
+        return -1;
+    }
+    struct tm parts = {.tm_mday = two_digits(text.data + 5),
+                       .tm_year =
+                           two_digits(text.data + 12) * 100 + two_digits(text.data + 14) - 1900,
+                       .tm_hour = two_digits(text.data + 17),
+                       .tm_min = two_digits(text.data + 20),
+                       .tm_sec = two_digits(text.data + 23)};
+    while (parts.tm_mon < 11 && memcmp(text.data + 8, months[parts.tm_mon], 3) != 0) {
+        parts.tm_mon++;
+    }
+    /* Only a valid date comes out the same when it is written again. */
+    sx_date date;
+    sx_date_set(&date, timegm(&parts));
+    return memcmp(date.text, text.data, SX_DATE_SIZE) == 0 ? date.second : -1;
 }

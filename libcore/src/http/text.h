@@ -14,6 +14,9 @@ typedef struct {
 } sx_date;
 
 six_slice sx_date_now(sx_date *date);
+void sx_date_set(sx_date *date, time_t second);
+/* Returns -1 for any other form than the one that sx_date_set writes. */
+time_t sx_date_parse(six_slice text);
 six_slice sx_reason(int32_t status);
 
 /* Each of these returns where the next text goes. */

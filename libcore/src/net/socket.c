@@ -68,6 +68,11 @@ static size_t socket_send(six_stream *stream, const six_slice *parts, size_t cou
     return taken;
 }
 
+static size_t socket_send_file(six_stream *stream, six_slice first, int fd, uint64_t offset,
+                               size_t size) {
+    return sx_send_from_file(((sx_socket_stream *)stream)->io.fd, first, fd, offset, size);
+}
+
 static bool socket_shut_down(six_stream *stream) {
     const sx_socket_stream *socket = (sx_socket_stream *)stream;
     /* Even if a close follows: the peer hears nothing of that while a duplicate is open. */
@@ -110,6 +115,7 @@ static int32_t socket_descriptor(six_stream *stream) {
 
 static const sx_transport socket_transport = {.set_reading = socket_set_reading,
                                               .send = socket_send,
+                                              .send_file = socket_send_file,
                                               .shut_down = socket_shut_down,
                                               .stop = socket_stop,
                                               .address = socket_address,

@@ -106,6 +106,18 @@ void sx_stream_flush(six_stream *stream) {
     }
 }
 
+size_t sx_stream_send_file(six_stream *stream, int fd, uint64_t offset, size_t size) {
+    if (!sx_is_open(stream) || stream->blocked) {
+        return 0;
+    }
+    six_slice queue = sx_bytes_slice(&stream->output);
+    size_t taken = stream->transport->send_file(stream, queue, fd, offset, size);
+    size_t of_queue = taken < queue.size ? taken : queue.size;
+    stream->sent += taken;
+    sx_bytes_consume(&stream->output, &sx_loop_of(stream)->blocks, of_queue);
+    return taken - of_queue;
+}
+
 void sx_stream_end(six_stream *stream) {
     if (stream->write_state == SX_WRITE_OPEN) {
         stream->write_state = SX_WRITE_ENDING;

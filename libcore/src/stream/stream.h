@@ -22,6 +22,9 @@ typedef struct {
     /* Takes what it can of one or two parts, and returns how much. After taking less than all it
      * owes a call to sx_stream_writable. On failure it calls sx_stream_fail. */
     size_t (*send)(six_stream *stream, const six_slice *parts, size_t count);
+    /* Takes what it can of `first` and then of a file, and returns how much. It owes nothing and
+     * reports no failure: the next `send` meets whatever stopped it. May be null. */
+    size_t (*send_file)(six_stream *stream, six_slice first, int fd, uint64_t offset, size_t size);
     /* Ends the writing side. It returns false to be asked again after its sx_stream_writable. */
     bool (*shut_down)(six_stream *stream);
     /* Lets go of everything: the handle's `stop`. */
@@ -104,6 +107,8 @@ void sx_stream_set_reading(six_stream *stream, bool reading);
 void sx_stream_write(six_stream *stream, const void *data, size_t size);
 /* Sends what it can of the queue at once. */
 void sx_stream_flush(six_stream *stream);
+/* Needs the transport's `send_file`. Returns how much of the file has gone, after the queue. */
+size_t sx_stream_send_file(six_stream *stream, int fd, uint64_t offset, size_t size);
 void sx_stream_end(six_stream *stream);
 /* Closes it so that the peer sees a failure, and not an end: TCP sends a reset. */
 void sx_stream_reset(six_stream *stream);

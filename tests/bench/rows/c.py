@@ -20,7 +20,7 @@ http {{
     uwsgi_temp_path .; scgi_temp_path .;
     server {{
         listen 127.0.0.1:{port} backlog=4096;
-        return 200 "Hello, World!";
+        {serving}
     }}
 }}
 """
@@ -34,9 +34,9 @@ def epoll(env):
     return [env.compile("epoll_hello.c"), env.port]
 
 
-def nginx(env):
+def nginx(env, serving='return 200 "Hello, World!";'):
     config = env.scratch / "nginx.conf"
-    config.write_text(NGINX_CONFIG.format(port=env.port))
+    config.write_text(NGINX_CONFIG.format(port=env.port, serving=serving))
     return [
         env.tool("nginx", "nginx", "-v", service=True),
         "-p",

@@ -3760,6 +3760,68 @@ int _wrap_PipeNew_raw_edaeb35ea84ffa3d(char *_swig_go_0, char *_swig_go_1, int _
 }
 
 
+int _wrap_HttpMount_raw_edaeb35ea84ffa3d(char *_swig_go_0, _gostring_ _swig_go_1, _gostring_ _swig_go_2, _gostring_ _swig_go_3, int _swig_go_4) {
+  six_server *arg1 = 0 ;
+  char *arg2 = 0 ;
+  char *arg3 = 0 ;
+  char *arg4 = 0 ;
+  uint32_t arg5 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_server *)_swig_go_0;
+  
+  arg2 = _swig_go_1.n ? _swig_go_1.p : NULL;
+  if (arg2 && strlen(arg2) + 1 != (size_t)_swig_go_1.n) return _Generic(_swig_go_result, char *: NULL, default: SIX_EINVAL);
+  
+  
+  arg3 = _swig_go_2.n ? _swig_go_2.p : NULL;
+  if (arg3 && strlen(arg3) + 1 != (size_t)_swig_go_2.n) return _Generic(_swig_go_result, char *: NULL, default: SIX_EINVAL);
+  
+  
+  arg4 = _swig_go_3.n ? _swig_go_3.p : NULL;
+  if (arg4 && strlen(arg4) + 1 != (size_t)_swig_go_3.n) return _Generic(_swig_go_result, char *: NULL, default: SIX_EINVAL);
+  
+  arg5 = (uint32_t)_swig_go_4; 
+  
+  result = six_http_mount(arg1,(char const *)arg2,(char const *)arg3,(char const *)arg4,arg5);
+  _swig_go_result = result; 
+  
+  
+  
+  return _swig_go_result;
+}
+
+
+int _wrap_HttpSendFile_raw_edaeb35ea84ffa3d(char *_swig_go_0, long long _swig_go_1, int _swig_go_2, char *_swig_go_3, long long _swig_go_4, int _swig_go_5, _gostring_ _swig_go_6) {
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  int32_t arg3 ;
+  six_header *arg4 = 0 ;
+  size_t arg5 ;
+  int32_t arg6 ;
+  char *arg7 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_server *)_swig_go_0;
+  arg2 = (six_exchange)_swig_go_1; 
+  arg3 = (int32_t)_swig_go_2; 
+  arg4 = (six_header *)_swig_go_3;
+  arg5 = (size_t)_swig_go_4; 
+  arg6 = (int32_t)_swig_go_5; 
+  
+  arg7 = _swig_go_6.n ? _swig_go_6.p : NULL;
+  if (arg7 && strlen(arg7) + 1 != (size_t)_swig_go_6.n) return _Generic(_swig_go_result, char *: NULL, default: SIX_EINVAL);
+  
+  
+  result = six_http_send_file(arg1,arg2,arg3,(struct six_header const *)arg4,arg5,arg6,(char const *)arg7);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
 int _wrap_TimerStart_raw_edaeb35ea84ffa3d(char *_swig_go_0, long long _swig_go_1, long long _swig_go_2, char *_swig_go_3) {
   six_loop *arg1 = 0 ;
   uint64_t arg2 ;

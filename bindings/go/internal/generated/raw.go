@@ -225,12 +225,12 @@ typedef _gostring_ swig_type_192;
 typedef long long swig_type_193;
 typedef long long swig_type_194;
 typedef long long swig_type_195;
-typedef long long swig_type_196;
-typedef long long swig_type_197;
-typedef long long swig_type_198;
+typedef _gostring_ swig_type_196;
+typedef _gostring_ swig_type_197;
+typedef _gostring_ swig_type_198;
 typedef long long swig_type_199;
 typedef long long swig_type_200;
-typedef long long swig_type_201;
+typedef _gostring_ swig_type_201;
 typedef long long swig_type_202;
 typedef long long swig_type_203;
 typedef long long swig_type_204;
@@ -240,34 +240,40 @@ typedef long long swig_type_207;
 typedef long long swig_type_208;
 typedef long long swig_type_209;
 typedef long long swig_type_210;
-typedef _gostring_ swig_type_211;
-typedef _gostring_ swig_type_212;
-typedef _gostring_ swig_type_213;
-typedef _gostring_ swig_type_214;
-typedef _gostring_ swig_type_215;
+typedef long long swig_type_211;
+typedef long long swig_type_212;
+typedef long long swig_type_213;
+typedef long long swig_type_214;
+typedef long long swig_type_215;
 typedef long long swig_type_216;
 typedef _gostring_ swig_type_217;
 typedef _gostring_ swig_type_218;
 typedef _gostring_ swig_type_219;
 typedef _gostring_ swig_type_220;
-typedef long long swig_type_221;
-typedef _gostring_ swig_type_222;
-typedef long long swig_type_223;
+typedef _gostring_ swig_type_221;
+typedef long long swig_type_222;
+typedef _gostring_ swig_type_223;
 typedef _gostring_ swig_type_224;
 typedef _gostring_ swig_type_225;
 typedef _gostring_ swig_type_226;
 typedef long long swig_type_227;
-typedef long long swig_type_228;
-typedef _gostring_ swig_type_229;
+typedef _gostring_ swig_type_228;
+typedef long long swig_type_229;
 typedef _gostring_ swig_type_230;
 typedef _gostring_ swig_type_231;
-typedef long long swig_type_232;
-typedef _gostring_ swig_type_233;
+typedef _gostring_ swig_type_232;
+typedef long long swig_type_233;
 typedef long long swig_type_234;
-typedef long long swig_type_235;
+typedef _gostring_ swig_type_235;
 typedef _gostring_ swig_type_236;
-typedef long long swig_type_237;
+typedef _gostring_ swig_type_237;
 typedef long long swig_type_238;
+typedef _gostring_ swig_type_239;
+typedef long long swig_type_240;
+typedef long long swig_type_241;
+typedef _gostring_ swig_type_242;
+typedef long long swig_type_243;
+typedef long long swig_type_244;
 extern void _wrap_Swig_free_raw_edaeb35ea84ffa3d(uintptr_t arg1);
 extern uintptr_t _wrap_Swig_malloc_raw_edaeb35ea84ffa3d(swig_intgo arg1);
 extern void _wrap_Install_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
@@ -457,49 +463,51 @@ extern int _wrap_ObjectHasRef_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern int _wrap_ClaimPark_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_193 arg2);
 extern int _wrap_ClaimTake_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_194 arg2);
 extern int _wrap_PipeNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, int arg3, swig_type_195 arg4, swig_voidp arg5);
-extern int _wrap_TimerStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_196 arg2, swig_type_197 arg3, swig_voidp arg4);
-extern int _wrap_TimerStartAt_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_198 arg2, swig_type_199 arg3, swig_voidp arg4);
-extern int _wrap_IntervalStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_200 arg2, swig_type_201 arg3, swig_voidp arg4);
-extern int _wrap_ImmediateStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_202 arg2, swig_voidp arg3);
-extern int _wrap_PrepareStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_203 arg2, swig_voidp arg3);
-extern int _wrap_SplitStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_204 arg2, swig_type_205 arg3, swig_voidp arg4);
-extern int _wrap_TimerCancel_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_206 arg2);
-extern int _wrap_TimerRefresh_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_207 arg2);
-extern int _wrap_TimerSetRef_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_208 arg2, _Bool arg3);
-extern int _wrap_TimerHasRef_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_209 arg2);
+extern int _wrap_HttpMount_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_196 arg2, swig_type_197 arg3, swig_type_198 arg4, int arg5);
+extern int _wrap_HttpSendFile_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_199 arg2, int arg3, swig_voidp arg4, swig_type_200 arg5, int arg6, swig_type_201 arg7);
+extern int _wrap_TimerStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_202 arg2, swig_type_203 arg3, swig_voidp arg4);
+extern int _wrap_TimerStartAt_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_204 arg2, swig_type_205 arg3, swig_voidp arg4);
+extern int _wrap_IntervalStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_206 arg2, swig_type_207 arg3, swig_voidp arg4);
+extern int _wrap_ImmediateStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_208 arg2, swig_voidp arg3);
+extern int _wrap_PrepareStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_209 arg2, swig_voidp arg3);
+extern int _wrap_SplitStart_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_210 arg2, swig_type_211 arg3, swig_voidp arg4);
+extern int _wrap_TimerCancel_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_212 arg2);
+extern int _wrap_TimerRefresh_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_213 arg2);
+extern int _wrap_TimerSetRef_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_214 arg2, _Bool arg3);
+extern int _wrap_TimerHasRef_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_215 arg2);
 extern int _wrap_TlsNew_raw_edaeb35ea84ffa3d(int arg1, swig_voidp arg2);
-extern int _wrap_TlsSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_210 arg3);
-extern int _wrap_TlsSetText_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_211 arg3, swig_voidp arg4);
-extern int _wrap_TlsAddCertificate_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_212 arg2, swig_type_213 arg3, swig_type_214 arg4, swig_voidp arg5);
+extern int _wrap_TlsSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_216 arg3);
+extern int _wrap_TlsSetText_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_217 arg3, swig_voidp arg4);
+extern int _wrap_TlsAddCertificate_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_218 arg2, swig_type_219 arg3, swig_type_220 arg4, swig_voidp arg5);
 extern int _wrap_TlsReload_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2);
 extern int _wrap_ServerUseTls_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_TlsWrap_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_type_215 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_TlsWrap_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_type_221 arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_TlsInfo_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_voidp arg3);
-extern int _wrap_HttpTlsInfo_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_216 arg2, int arg3, swig_voidp arg4);
-extern int _wrap_UdpNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_217 arg2, int arg3, int arg4, swig_voidp arg5);
+extern int _wrap_HttpTlsInfo_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_222 arg2, int arg3, swig_voidp arg4);
+extern int _wrap_UdpNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_223 arg2, int arg3, int arg4, swig_voidp arg5);
 extern int _wrap_UdpOpen_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_voidp arg3);
-extern int _wrap_UdpConnect_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_218 arg2, int arg3);
-extern int _wrap_UdpSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_219 arg2, swig_type_220 arg3, int arg4);
+extern int _wrap_UdpConnect_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_224 arg2, int arg3);
+extern int _wrap_UdpSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_225 arg2, swig_type_226 arg3, int arg4);
 extern int _wrap_UdpPause_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern int _wrap_UdpResume_raw_edaeb35ea84ffa3d(swig_voidp arg1);
-extern swig_type_221 _wrap_UdpQueued_raw_edaeb35ea84ffa3d(swig_voidp arg1);
-extern int _wrap_UdpAddress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_222 arg3, swig_voidp arg4);
-extern int _wrap_UdpSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_223 arg3);
-extern int _wrap_UdpSetMembership_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_224 arg2, swig_type_225 arg3, _Bool arg4);
-extern int _wrap_UdpSetMulticastInterface_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_226 arg2);
+extern swig_type_227 _wrap_UdpQueued_raw_edaeb35ea84ffa3d(swig_voidp arg1);
+extern int _wrap_UdpAddress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_228 arg3, swig_voidp arg4);
+extern int _wrap_UdpSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_229 arg3);
+extern int _wrap_UdpSetMembership_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_230 arg2, swig_type_231 arg3, _Bool arg4);
+extern int _wrap_UdpSetMulticastInterface_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_232 arg2);
 extern int _wrap_WatcherNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3, swig_voidp arg4);
 extern int _wrap_WatcherSet_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2);
 extern int _wrap_SignalNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_voidp arg3);
-extern int _wrap_WebsocketAccept_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_227 arg2, swig_voidp arg3, swig_type_228 arg4, swig_voidp arg5);
-extern int _wrap_WebsocketSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_229 arg3);
-extern int _wrap_WebsocketPing_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_230 arg2);
-extern int _wrap_WebsocketEnd_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_231 arg3);
+extern int _wrap_WebsocketAccept_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_233 arg2, swig_voidp arg3, swig_type_234 arg4, swig_voidp arg5);
+extern int _wrap_WebsocketSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_235 arg3);
+extern int _wrap_WebsocketPing_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_236 arg2);
+extern int _wrap_WebsocketEnd_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_237 arg3);
 extern int _wrap_WebsocketSetPaused_raw_edaeb35ea84ffa3d(swig_voidp arg1, _Bool arg2);
-extern int _wrap_HttpTakeOver_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_232 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_ZlibCompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3, swig_type_233 arg4, _Bool arg5, swig_type_234 arg6, swig_voidp arg7);
-extern int _wrap_ZlibDecompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_235 arg3, swig_type_236 arg4, _Bool arg5, swig_type_237 arg6, swig_voidp arg7);
+extern int _wrap_HttpTakeOver_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_238 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_ZlibCompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3, swig_type_239 arg4, _Bool arg5, swig_type_240 arg6, swig_voidp arg7);
+extern int _wrap_ZlibDecompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_241 arg3, swig_type_242 arg4, _Bool arg5, swig_type_243 arg6, swig_voidp arg7);
 extern int _wrap_ZlibCompressStream_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3, swig_voidp arg4);
-extern int _wrap_ZlibDecompressStream_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_238 arg3, swig_voidp arg4);
+extern int _wrap_ZlibDecompressStream_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_244 arg3, swig_voidp arg4);
 extern int _wrap_ZlibFlush_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 #undef intgo
 */
@@ -2824,6 +2832,49 @@ _swig_i_4 = (*byte)(unsafe.Pointer(arg5))
 	return swig_r
 }
 
+func HttpMount(arg1 unsafe.Pointer, arg2 string, arg3 string, arg4 string, arg5 uint32) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	var _swig_i_1 string
+_swig_i_1 = terminated(arg2)
+	var _swig_i_2 string
+_swig_i_2 = terminated(arg3)
+	var _swig_i_3 string
+_swig_i_3 = terminated(arg4)
+	_swig_i_4 := arg5
+	swig_r = (int32)(C._wrap_HttpMount_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_196)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_197)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_198)(unsafe.Pointer(&_swig_i_3)), C.int(_swig_i_4)))
+	if Swig_escape_always_false {
+		Swig_escape_val = _swig_i_1
+	}
+	if Swig_escape_always_false {
+		Swig_escape_val = _swig_i_2
+	}
+	if Swig_escape_always_false {
+		Swig_escape_val = _swig_i_3
+	}
+	return swig_r
+}
+
+func HttpSendFile(arg1 unsafe.Pointer, arg2 uint64, arg3 int32, arg4 unsafe.Pointer, arg5 uint64, arg6 int32, arg7 string) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	var _swig_i_3 *byte
+_swig_i_3 = (*byte)(arg4)
+	_swig_i_4 := arg5
+	_swig_i_5 := arg6
+	var _swig_i_6 string
+_swig_i_6 = terminated(arg7)
+	swig_r = (int32)(C._wrap_HttpSendFile_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_199(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_200(_swig_i_4), C.int(_swig_i_5), *(*C.swig_type_201)(unsafe.Pointer(&_swig_i_6))))
+	if Swig_escape_always_false {
+		Swig_escape_val = _swig_i_6
+	}
+	return swig_r
+}
+
 func TimerStart(arg1 unsafe.Pointer, arg2 uint64, arg3 uint64, arg4 *uint64) (_swig_ret int32) {
 	var swig_r int32
 	var _swig_i_0 *byte
@@ -2832,7 +2883,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_TimerStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_196(_swig_i_1), C.swig_type_197(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_TimerStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_202(_swig_i_1), C.swig_type_203(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2844,7 +2895,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_TimerStartAt_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_198(_swig_i_1), C.swig_type_199(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_TimerStartAt_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_204(_swig_i_1), C.swig_type_205(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2856,7 +2907,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_IntervalStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_200(_swig_i_1), C.swig_type_201(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_IntervalStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_206(_swig_i_1), C.swig_type_207(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2867,7 +2918,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	var _swig_i_2 *byte
 _swig_i_2 = (*byte)(unsafe.Pointer(arg3))
-	swig_r = (int32)(C._wrap_ImmediateStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_202(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_ImmediateStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_208(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2878,7 +2929,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	var _swig_i_2 *byte
 _swig_i_2 = (*byte)(unsafe.Pointer(arg3))
-	swig_r = (int32)(C._wrap_PrepareStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_203(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_PrepareStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_209(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2890,7 +2941,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_SplitStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_204(_swig_i_1), C.swig_type_205(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_SplitStart_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_210(_swig_i_1), C.swig_type_211(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2899,7 +2950,7 @@ func TimerCancel(arg1 unsafe.Pointer, arg2 uint64) (_swig_ret int32) {
 	var _swig_i_0 *byte
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_TimerCancel_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_206(_swig_i_1)))
+	swig_r = (int32)(C._wrap_TimerCancel_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_212(_swig_i_1)))
 	return swig_r
 }
 
@@ -2908,7 +2959,7 @@ func TimerRefresh(arg1 unsafe.Pointer, arg2 uint64) (_swig_ret int32) {
 	var _swig_i_0 *byte
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_TimerRefresh_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_207(_swig_i_1)))
+	swig_r = (int32)(C._wrap_TimerRefresh_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_213(_swig_i_1)))
 	return swig_r
 }
 
@@ -2918,7 +2969,7 @@ func TimerSetRef(arg1 unsafe.Pointer, arg2 uint64, arg3 bool) (_swig_ret int32) 
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_TimerSetRef_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_208(_swig_i_1), C._Bool(_swig_i_2)))
+	swig_r = (int32)(C._wrap_TimerSetRef_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_214(_swig_i_1), C._Bool(_swig_i_2)))
 	return swig_r
 }
 
@@ -2927,7 +2978,7 @@ func TimerHasRef(arg1 unsafe.Pointer, arg2 uint64) (_swig_ret int32) {
 	var _swig_i_0 *byte
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_TimerHasRef_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_209(_swig_i_1)))
+	swig_r = (int32)(C._wrap_TimerHasRef_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_215(_swig_i_1)))
 	return swig_r
 }
 
@@ -2946,7 +2997,7 @@ func TlsSet(arg1 unsafe.Pointer, arg2 int32, arg3 uint64) (_swig_ret int32) {
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_TlsSet_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_210(_swig_i_2)))
+	swig_r = (int32)(C._wrap_TlsSet_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_216(_swig_i_2)))
 	return swig_r
 }
 
@@ -2959,7 +3010,7 @@ _swig_i_0 = (*byte)(arg1)
 _swig_i_2 = terminated(arg3)
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_TlsSetText_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_211)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_TlsSetText_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_217)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_2
 	}
@@ -2978,7 +3029,7 @@ _swig_i_2 = terminated(arg3)
 _swig_i_3 = terminated(arg4)
 	var _swig_i_4 *byte
 _swig_i_4 = (*byte)(unsafe.Pointer(arg5))
-	swig_r = (int32)(C._wrap_TlsAddCertificate_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_212)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_213)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_214)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_TlsAddCertificate_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_218)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_219)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_220)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3025,7 +3076,7 @@ _swig_i_2 = terminated(arg3)
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
 	var _swig_i_4 *byte
 _swig_i_4 = (*byte)(unsafe.Pointer(arg5))
-	swig_r = (int32)(C._wrap_TlsWrap_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_215)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_TlsWrap_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_221)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_2
 	}
@@ -3051,7 +3102,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_HttpTlsInfo_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_216(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_HttpTlsInfo_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_222(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -3065,7 +3116,7 @@ _swig_i_1 = terminated(arg2)
 	_swig_i_3 := arg4
 	var _swig_i_4 *byte
 _swig_i_4 = (*byte)(unsafe.Pointer(arg5))
-	swig_r = (int32)(C._wrap_UdpNew_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_217)(unsafe.Pointer(&_swig_i_1)), C.int(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_UdpNew_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_223)(unsafe.Pointer(&_swig_i_1)), C.int(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3090,7 +3141,7 @@ _swig_i_0 = (*byte)(arg1)
 	var _swig_i_1 string
 _swig_i_1 = terminated(arg2)
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_UdpConnect_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_218)(unsafe.Pointer(&_swig_i_1)), C.int(_swig_i_2)))
+	swig_r = (int32)(C._wrap_UdpConnect_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_224)(unsafe.Pointer(&_swig_i_1)), C.int(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3106,7 +3157,7 @@ _swig_i_1 = unsafe.String(unsafe.SliceData(arg2), len(arg2))
 	var _swig_i_2 string
 _swig_i_2 = terminated(arg3)
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_UdpSend_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_219)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_220)(unsafe.Pointer(&_swig_i_2)), C.int(_swig_i_3)))
+	swig_r = (int32)(C._wrap_UdpSend_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_225)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_226)(unsafe.Pointer(&_swig_i_2)), C.int(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3149,7 +3200,7 @@ _swig_i_0 = (*byte)(arg1)
 _swig_i_2 = unsafe.String(unsafe.SliceData(arg3), len(arg3))
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_UdpAddress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_222)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_UdpAddress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_228)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_2
 	}
@@ -3162,7 +3213,7 @@ func UdpSet(arg1 unsafe.Pointer, arg2 int32, arg3 uint64) (_swig_ret int32) {
 _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_UdpSet_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_223(_swig_i_2)))
+	swig_r = (int32)(C._wrap_UdpSet_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_229(_swig_i_2)))
 	return swig_r
 }
 
@@ -3175,7 +3226,7 @@ _swig_i_1 = terminated(arg2)
 	var _swig_i_2 string
 _swig_i_2 = terminated(arg3)
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_UdpSetMembership_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_224)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_225)(unsafe.Pointer(&_swig_i_2)), C._Bool(_swig_i_3)))
+	swig_r = (int32)(C._wrap_UdpSetMembership_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_230)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_231)(unsafe.Pointer(&_swig_i_2)), C._Bool(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3191,7 +3242,7 @@ func UdpSetMulticastInterface(arg1 unsafe.Pointer, arg2 string) (_swig_ret int32
 _swig_i_0 = (*byte)(arg1)
 	var _swig_i_1 string
 _swig_i_1 = terminated(arg2)
-	swig_r = (int32)(C._wrap_UdpSetMulticastInterface_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_226)(unsafe.Pointer(&_swig_i_1))))
+	swig_r = (int32)(C._wrap_UdpSetMulticastInterface_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_232)(unsafe.Pointer(&_swig_i_1))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3240,7 +3291,7 @@ _swig_i_2 = (*byte)(arg3)
 	_swig_i_3 := arg4
 	var _swig_i_4 *byte
 _swig_i_4 = (*byte)(unsafe.Pointer(arg5))
-	swig_r = (int32)(C._wrap_WebsocketAccept_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_227(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_228(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_WebsocketAccept_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_233(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_234(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -3251,7 +3302,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	var _swig_i_2 string
 _swig_i_2 = unsafe.String(unsafe.SliceData(arg3), len(arg3))
-	swig_r = (int32)(C._wrap_WebsocketSend_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_229)(unsafe.Pointer(&_swig_i_2))))
+	swig_r = (int32)(C._wrap_WebsocketSend_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_235)(unsafe.Pointer(&_swig_i_2))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_2
 	}
@@ -3264,7 +3315,7 @@ func WebsocketPing(arg1 unsafe.Pointer, arg2 []byte) (_swig_ret int32) {
 _swig_i_0 = (*byte)(arg1)
 	var _swig_i_1 string
 _swig_i_1 = unsafe.String(unsafe.SliceData(arg2), len(arg2))
-	swig_r = (int32)(C._wrap_WebsocketPing_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_230)(unsafe.Pointer(&_swig_i_1))))
+	swig_r = (int32)(C._wrap_WebsocketPing_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_236)(unsafe.Pointer(&_swig_i_1))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -3278,7 +3329,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_1 := arg2
 	var _swig_i_2 string
 _swig_i_2 = terminated(arg3)
-	swig_r = (int32)(C._wrap_WebsocketEnd_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_231)(unsafe.Pointer(&_swig_i_2))))
+	swig_r = (int32)(C._wrap_WebsocketEnd_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), *(*C.swig_type_237)(unsafe.Pointer(&_swig_i_2))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_2
 	}
@@ -3303,7 +3354,7 @@ _swig_i_0 = (*byte)(arg1)
 _swig_i_2 = (*byte)(unsafe.Pointer(arg3))
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_HttpTakeOver_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_232(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_HttpTakeOver_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_238(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -3319,7 +3370,7 @@ _swig_i_3 = unsafe.String(unsafe.SliceData(arg4), len(arg4))
 	_swig_i_5 := arg6
 	var _swig_i_6 *byte
 _swig_i_6 = (*byte)(unsafe.Pointer(arg7))
-	swig_r = (int32)(C._wrap_ZlibCompress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.int(_swig_i_2), *(*C.swig_type_233)(unsafe.Pointer(&_swig_i_3)), C._Bool(_swig_i_4), C.swig_type_234(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_ZlibCompress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.int(_swig_i_2), *(*C.swig_type_239)(unsafe.Pointer(&_swig_i_3)), C._Bool(_swig_i_4), C.swig_type_240(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_3
 	}
@@ -3338,7 +3389,7 @@ _swig_i_3 = unsafe.String(unsafe.SliceData(arg4), len(arg4))
 	_swig_i_5 := arg6
 	var _swig_i_6 *byte
 _swig_i_6 = (*byte)(unsafe.Pointer(arg7))
-	swig_r = (int32)(C._wrap_ZlibDecompress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_235(_swig_i_2), *(*C.swig_type_236)(unsafe.Pointer(&_swig_i_3)), C._Bool(_swig_i_4), C.swig_type_237(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_ZlibDecompress_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_241(_swig_i_2), *(*C.swig_type_242)(unsafe.Pointer(&_swig_i_3)), C._Bool(_swig_i_4), C.swig_type_243(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_3
 	}
@@ -3365,7 +3416,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_ZlibDecompressStream_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_238(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_ZlibDecompressStream_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_244(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 

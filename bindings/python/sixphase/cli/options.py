@@ -53,6 +53,11 @@ class Options(argparse.Namespace):
     ws_ping_interval: float
     ws_ping_timeout: float
     ws_per_message_deflate: bool
+    static_routes: list[str]
+    static_folders: list[str]
+    static_index: str
+    static_expires: int
+    gzip_level: int
     log_level: str
     access_log: bool
     watchdog: float
@@ -182,6 +187,55 @@ def _add_websocket(parser: argparse.ArgumentParser) -> None:
     add("--ws-max-queue", help=argparse.SUPPRESS)
 
 
+def _file_name(text: str) -> str:
+    if text.startswith(".") or "/" in text:
+        raise _refuse(text, "a plain file name")
+    return text
+
+
+def _add_files(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("static files and compression").add_argument
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    for flag, name, metavar, convert, more, text in (
+        ("mount", "folders", "FOLDER", _folder, repeated, "serve this folder's files"),
+        ("route", "routes", "PATH", _root_path, repeated, "where each folder appears (/static)"),
+        (
+            "dir-to-file",
+            "index",
+            "NAME",
+            _file_name,
+            {"default": "index.html"},
+            "a directory's file (index.html)",
+        ),
+        (
+            "expires",
+            "expires",
+            "SECONDS",
+            _integer(0),
+            {"default": 0},
+            "time for clients to reuse a file (0)",
+        ),
+    ):
+        add(
+            f"--static-path-{flag}",
+            dest=f"static_{name}",
+            metavar=metavar,
+            type=convert,
+            help=text,
+            **more,
+        )
+    add(
+        "--gzip-level",
+        metavar="N",
+        type=_integer(0, 9),
+        default=0,
+        help="from 1 to 9; 0 is off (0)",
+    )
+    add(
+        "--gzip", dest="gzip_level", action="store_const", const=4, help="compress text, at level 4"
+    )
+
+
 def _add_logging(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("logging").add_argument
     levels = f"one of {', '.join(LEVELS)} (info)"
@@ -238,6 +292,7 @@ def parse(arguments: Sequence[str] | None) -> Options:
         _add_network,
         https.add_flags,
         _add_websocket,
+        _add_files,
         _add_logging,
         _add_cluster,
         _add_development,
@@ -255,4 +310,8 @@ def parse(arguments: Sequence[str] | None) -> Options:
         options.reload_dirs or options.reload_includes or options.reload_excludes
     ):
         parser.error("--reload-dir, --reload-include and --reload-exclude need --reload")
+    if len(options.static_folders) == 1 and not options.static_routes:
+        options.static_routes = ["/static"]
+    if len(options.static_folders) != len(options.static_routes):
+        parser.error("give one --static-path-route for each --static-path-mount")
     return options

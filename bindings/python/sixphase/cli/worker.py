@@ -120,9 +120,14 @@ class _Service:
             ping_interval=options.ws_ping_interval,
             ping_timeout=options.ws_ping_timeout,
             deflate=options.ws_per_message_deflate,
+            gzip_level=options.gzip_level,
         )
         with server:
             self._server = server
+            for route, folder in zip(options.static_routes, options.static_folders, strict=True):
+                server.mount(
+                    route or "/", folder, index=options.static_index, max_age=options.static_expires
+                )
             server.on("stopping", self._note_stop)
             server.on("timeout", self._note_cut)
             if self._tls is not None:

@@ -11333,6 +11333,127 @@ fail:
 }
 
 
+SWIGINTERN PyObject *_wrap_six_http_mount(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  char *arg2 = 0 ;
+  char *arg3 = 0 ;
+  char *arg4 = 0 ;
+  uint32_t arg5 ;
+  PyObject *keep2 = NULL ;
+  PyObject *keep3 = NULL ;
+  PyObject *keep4 = NULL ;
+  PyObject *swig_obj[5] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_mount", 5, 5, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("prefix", "Text | None");
+    if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("folder", "Text | None");
+    if ((sp_to_string(swig_obj[2], &keep3, (const char **)&arg3)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("index", "Text | None");
+    if ((sp_to_string(swig_obj[3], &keep4, (const char **)&arg4)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("max_age", "int");
+    arg5 = (uint32_t)sp_to_unsigned(swig_obj[4], UINT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  result = six_http_mount(arg1,(char const *)arg2,(char const *)arg3,(char const *)arg4,arg5);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep4);
+  return resultobj;
+fail:
+  Py_XDECREF(keep2);
+  Py_XDECREF(keep3);
+  Py_XDECREF(keep4);
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_http_send_file(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_server *arg1 = 0 ;
+  six_exchange arg2 ;
+  int32_t arg3 ;
+  six_header *arg4 = 0 ;
+  size_t arg5 ;
+  int32_t arg6 ;
+  char *arg7 = 0 ;
+  PyObject *keep4 = NULL ;
+  PyObject *keep7 = NULL ;
+  PyObject *swig_obj[6] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!SWIG_Python_UnpackTuple(args, "six_http_send_file", 6, 6, swig_obj)) SWIG_fail;
+  {
+    TAKES("server", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  {
+    TAKES("exchange", "int");
+    arg2 = (six_exchange)sp_to_unsigned(swig_obj[1], UINT64_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("status", "int");
+    arg3 = (int32_t)sp_to_signed(swig_obj[2], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("headers", "Iterable[tuple[Data, Data]]");
+    if ((sp_to_headers(swig_obj[3], &keep4, (void **)&arg4, &arg5)) < 0) SWIG_fail;
+  }
+  {
+    TAKES("fd", "int");
+    arg6 = (int32_t)sp_to_signed(swig_obj[4], INT32_MAX);
+    if (PyErr_Occurred()) SWIG_fail;
+  }
+  {
+    TAKES("name", "Text | None");
+    if ((sp_to_string(swig_obj[5], &keep7, (const char **)&arg7)) < 0) SWIG_fail;
+  }
+  result = six_http_send_file(arg1,arg2,arg3,(struct six_header const *)arg4,arg5,arg6,(char const *)arg7);
+  {
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  Py_XDECREF(keep4);
+  Py_XDECREF(keep7);
+  return resultobj;
+fail:
+  Py_XDECREF(keep4);
+  Py_XDECREF(keep7);
+  return NULL;
+}
+
+
 SWIGINTERN PyObject *_wrap_six_timer_start(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_loop *arg1 = 0 ;
@@ -13470,6 +13591,8 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_claim_park", _wrap_six_claim_park, METH_VARARGS, NULL},
 	 { "six_claim_take", _wrap_six_claim_take, METH_VARARGS, NULL},
 	 { "six_pipe_new", _wrap_six_pipe_new, METH_VARARGS, NULL},
+	 { "six_http_mount", _wrap_six_http_mount, METH_VARARGS, NULL},
+	 { "six_http_send_file", _wrap_six_http_send_file, METH_VARARGS, NULL},
 	 { "six_timer_start", _wrap_six_timer_start, METH_VARARGS, NULL},
 	 { "six_timer_start_at", _wrap_six_timer_start_at, METH_VARARGS, NULL},
 	 { "six_interval_start", _wrap_six_interval_start, METH_VARARGS, NULL},
@@ -14677,6 +14800,8 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_DEFLATE",SWIG_From_int((int)(SIX_WEBSOCKET_DEFLATE)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_MAX_EXCHANGES",SWIG_From_int((int)(SIX_HTTP_MAX_EXCHANGES)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_LOG_FORMAT",SWIG_From_int((int)(SIX_HTTP_LOG_FORMAT)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_GZIP_LEVEL",SWIG_From_int((int)(SIX_HTTP_GZIP_LEVEL)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_MIN_GZIP_BYTES",SWIG_From_int((int)(SIX_HTTP_MIN_GZIP_BYTES)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_LOG_TEXT",SWIG_From_int((int)(SIX_HTTP_LOG_TEXT)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_LOG_TIMED",SWIG_From_int((int)(SIX_HTTP_LOG_TIMED)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_LOG_JSON",SWIG_From_int((int)(SIX_HTTP_LOG_JSON)));

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from sixphase.http.websocket import WebSocket, WebSocketClosed
 from sixphase.stream import Stream
 
 if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
+    from _typeshed import ReadableBuffer, StrPath
     from typing_extensions import Self
 
     from sixphase.http.server import Server
@@ -149,6 +150,23 @@ class Response(EventEmitter):
             self.flush_headers()
             self._call(raw.six_http_write, data)
             self._call(raw.six_http_end, self._trailers)
+        self._close("finish", "close")
+
+    def send_file(self, path: StrPath) -> None:
+        """Completes the response with a regular file, whose path is trusted.
+
+        With status 200 and no data so far it is answered as a mounted file is: with a type,
+        validators, conditions and ranges. If it cannot be opened the response stays as it was.
+        """
+        if self._trailers:
+            raise RuntimeError("trailers cannot follow a file")
+        # Opening a named pipe would otherwise wait for a writer.
+        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            self._call(raw.six_http_send_file, self.status, self._headers, fd, os.fspath(path))
+        finally:
+            os.close(fd)
+        self.headers_sent = True
         self._close("finish", "close")
 
     def abort(self) -> None:

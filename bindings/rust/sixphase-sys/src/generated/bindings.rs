@@ -412,6 +412,8 @@ pub const SIX_WEBSOCKET_PING_TIMEOUT_NS: i32 = 112;
 pub const SIX_WEBSOCKET_DEFLATE: i32 = 113;
 pub const SIX_HTTP_MAX_EXCHANGES: i32 = 114;
 pub const SIX_HTTP_LOG_FORMAT: i32 = 115;
+pub const SIX_HTTP_GZIP_LEVEL: i32 = 116;
+pub const SIX_HTTP_MIN_GZIP_BYTES: i32 = 117;
 pub const SIX_HTTP_LOG_TEXT: i32 = 0;
 pub const SIX_HTTP_LOG_TIMED: i32 = 1;
 pub const SIX_HTTP_LOG_JSON: i32 = 2;
@@ -1247,6 +1249,22 @@ unsafe extern "C" {
         user: usize,
         release: six_release,
         out: *mut *mut six_pipe,
+    ) -> six_status;
+    pub fn six_http_mount(
+        server: *mut six_server,
+        prefix: *const ::core::ffi::c_char,
+        folder: *const ::core::ffi::c_char,
+        index: *const ::core::ffi::c_char,
+        max_age: u32,
+    ) -> six_status;
+    pub fn six_http_send_file(
+        server: *mut six_server,
+        exchange: six_exchange,
+        status: i32,
+        headers: *const six_header,
+        header_count: usize,
+        fd: i32,
+        name: *const ::core::ffi::c_char,
     ) -> six_status;
     pub fn six_timer_start(
         loop_: *mut six_loop,

@@ -1,10 +1,12 @@
 //! Answering a request.
 
 use std::future::poll_fn;
+use std::os::fd::{AsFd, AsRawFd};
 use std::task::{Context, Poll, ready};
 
 use super::request::poll_wait;
 use super::{Header, Request};
+use crate::ffi::c_string;
 use crate::promise::completion;
 use crate::{Code, Error, Result, Stream, sys};
 
@@ -53,6 +55,24 @@ impl Request {
     ) -> Result<()> {
         let body = body.as_ref();
         send_head!(self, six_http_respond(status, headers, body.as_ptr().cast(), body.len()))?;
+        self.id = 0;
+        Ok(())
+    }
+
+    /// Sends a response whose body is a regular file from its position on, or ends one that has
+    /// [begun](Self::begin) with it.
+    ///
+    /// With the status 200 and a `name`, it is answered as a [mounted](super::Server::mount) file of
+    /// that name is: with a type, validators, conditions and ranges.
+    pub fn send_file(
+        mut self,
+        status: u16,
+        headers: &[Header],
+        file: impl AsFd,
+        name: Option<&str>,
+    ) -> Result<()> {
+        let (fd, name) = (file.as_fd().as_raw_fd(), c_string(name.unwrap_or(""))?);
+        send_head!(self, six_http_send_file(status, headers, fd, name.as_ptr()))?;
         self.id = 0;
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::os::fd::{AsFd, AsRawFd};
+use std::path::Path;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -63,6 +64,26 @@ impl Server {
         }
     }
 
+    /// Has the server itself answer GET and HEAD under `prefix` with the files of `folder`.
+    ///
+    /// A request that names no file there, or a hidden one, goes to the handler. `index` stands for
+    /// a directory. Clients may reuse a file for `max_age`; with zero they ask each time.
+    pub fn mount(
+        &self,
+        prefix: &str,
+        folder: impl AsRef<Path>,
+        index: Option<&str>,
+        max_age: Duration,
+    ) -> Result<()> {
+        let folder = folder.as_ref();
+        let (prefix, root) = (c_string(prefix)?, c_string(folder)?);
+        let index = c_string(index.unwrap_or(""))?;
+        let (server, seconds) = (self.as_ptr(), max_age.as_secs().try_into().unwrap_or(u32::MAX));
+        let (prefix, root, index) = (prefix.as_ptr(), root.as_ptr(), index.as_ptr());
+        call!("mount", folder.display(), six_http_mount(server, prefix, root, index, seconds))
+            .map(drop)
+    }
+
     /// Writes an access log to a duplicate of `fd`, each line beginning with `prefix`.
     pub fn log_to(&self, fd: impl AsFd, prefix: &str) -> Result<()> {
         let (fd, prefix) = (fd.as_fd().as_raw_fd(), c_string(prefix)?);
@@ -96,6 +117,10 @@ impl Server {
         set_min_body_rate(u64) = SIX_HTTP_MIN_BODY_RATE;
         /// Streams at once on an HTTP/2 connection: 128. With 0, HTTP/2 is not spoken.
         set_max_streams(usize) = SIX_HTTP_MAX_STREAMS;
+        /// From 1 to 9 it has textual responses compressed for clients that accept gzip: 0, off.
+        set_gzip_level(u64) = SIX_HTTP_GZIP_LEVEL;
+        /// Bytes below which a body of known length is not compressed: 1,024.
+        set_min_gzip_bytes(u64) = SIX_HTTP_MIN_GZIP_BYTES;
         /// Bytes in a WebSocket message, also after inflating: 16 MiB. Past it, close code 1009.
         set_websocket_max_message_bytes(u64) = SIX_WEBSOCKET_MAX_MESSAGE_BYTES;
         /// Time that a WebSocket may be silent before it is pinged: 20 s, or up to twice that.

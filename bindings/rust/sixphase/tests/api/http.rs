@@ -139,3 +139,29 @@ fn an_exchange_is_a_stream_on_an_adopted_connection() {
         Ok(())
     });
 }
+
+#[test]
+fn files_are_sent_by_a_mount_or_a_handler_and_compressed_on_request() {
+    run(async {
+        let (folder, text) = (Folder::new(), "text".repeat(100));
+        let path = folder.0.join("a.txt");
+        std::fs::write(&path, &text)?;
+        let server = Server::new(move |request: Request| {
+            ready(request.send_file(200, &[], std::fs::File::open(&path).unwrap(), Some("a.css")))
+        })?;
+        server.mount("/files", &folder.0, Some("a.txt"), NEVER)?;
+        assert_eq!(code(server.mount("/", folder.0.join("none"), None, NEVER)), Code::ENOENT);
+        let address = server.listen(":0").await?;
+        for (line, field) in [("GET /files/", "max-age=3600"), ("GET /other", "text/css")] {
+            let response = ask(&address, line, "").await?;
+            assert!(response.contains(field) && response.ends_with(&text), "{response}");
+        }
+        server.set_gzip_level(1)?;
+        server.set_min_gzip_bytes(100)?;
+        let client = Stream::connect(&address).await?;
+        client.send("GET /files/ HTTP/1.0\r\nAccept-Encoding: gzip\r\n\r\n").await?;
+        let response = read_to_end(&client).await?;
+        assert!(String::from_utf8_lossy(&response).contains("content-encoding: gzip"));
+        Ok(())
+    });
+}
