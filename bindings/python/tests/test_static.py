@@ -92,13 +92,15 @@ async def test_directory_is_its_index_and_the_longest_prefix_wins(root):
     server.mount("/bare/", root, index=None).mount("/docs/in", root, max_age=60)
     async with served(server) as client:
         assert (await client.ask(head("/docs/"))).body == b"index"
+        upgrade = head("/docs/", "Connection: upgrade", "Upgrade: websocket")
+        assert (await client.ask(upgrade)).body == b"handler"
         moved = await client.ask(head("/docs?a=b"))
         assert (moved.status, moved.headers[b"location"]) == (301, b"./docs/?a=b")
         assert await curl(client, "/docs", "-L") == b"index"
         assert (await client.ask(head("/bare/docs/"))).body == b"handler"
         inner = await client.ask(head("/docs/in/small.txt"))
         assert inner.headers[b"cache-control"] == b"max-age=60"
-        with pytest.raises(FileNotFoundError, match="cannot mount .*nowhere"):
+        with pytest.raises(FileNotFoundError, match=r"cannot mount .*nowhere"):
             server.mount("/x", root / "nowhere")
         with pytest.raises(ValueError, match="starts with a slash"):
             server.mount("x", root)

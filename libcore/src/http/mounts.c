@@ -157,7 +157,8 @@ bool sx_mounts_answer(sx_exchange *exchange) {
     const sx_mounts *mounts = exchange->server->mounts;
     six_slice method = sx_slice_of(&exchange->request[SIX_REQUEST_METHOD]);
     six_slice target = sx_slice_of(&exchange->request[SIX_REQUEST_PATH]);
-    if ((!exchange->is_head_request && !SX_IS_WORD(method, "get")) || !target.size) {
+    if ((!exchange->is_head_request && !SX_IS_WORD(method, "get")) || !target.size ||
+        exchange->request[SIX_REQUEST_UPGRADE].bits == SIX_UPGRADE_WEBSOCKET) {
         return false;
     }
     for (size_t i = 0; i < mounts->count; i++) {
