@@ -34,6 +34,11 @@ generate() {
     in_workspace run --package sixphase-generate -- libcore/include
 }
 
+# usage: test_under TOML_WORDS [TEST_OPTION...]
+test_under() {
+    in_workspace test --all-features --test api --config "target.'cfg(unix)'.runner = [$1]" -- "${@:2}"
+}
+
 check_coverage() {
     local name missing=()
     for name in $(nm -D --defined-only build/libcore/libsixphase.so | grep -o 'six_\w*'); do
@@ -71,10 +76,12 @@ test)
 sanitize)
     need_rust
     tools/setup.sh valgrind
-    runner="['valgrind', '-q', '--error-exitcode=9', '--fair-sched=yes', '--leak-check=full',
-        '--show-leak-kinds=definite,indirect', '--errors-for-leak-kinds=definite,indirect']"
     in_workspace build --all-features --examples
-    in_workspace test --all-features --test api --config "target.'cfg(unix)'.runner = ${runner//$'\n'/}"
+    # Preloaded, it checks the children for leaks too.
+    test_under "'env', 'LD_PRELOAD=$(gcc -print-file-name=libasan.so)'"
+    # This also sees each bad read and write, but has no pidfds, and so no children.
+    test_under "'valgrind', '-q', '--error-exitcode=9', '--fair-sched=yes'" \
+        --skip cluster:: --skip processes:: --skip http_2
     ;;
 generate)
     need_rust

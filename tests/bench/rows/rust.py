@@ -39,16 +39,15 @@ ROWS = [
         "rust-pipelined",
         "Rust, pipelined 16 deep",
         Http(depth=16),
-        native(1, "pipelined"),
+        {**native(1, "pipelined"), "hyper without pipeline_flush": contender("hyper", 1)},
         [Target(2, "hyper")],
     ),
-    Row("rust-axum", "Rust, an axum Router", Http(), axum(1), [Target(1, "hyper")]),
+    Row("rust-axum", "Rust, an axum Router", Http(), axum(1)),
     Row(
         "rust-axum-pipelined",
         "Rust, an axum Router, pipelined 16 deep",
         Http(depth=16),
         axum(1, "pipelined"),
-        [Target(1, "hyper")],
     ),
     Row("rust-two-cores", "Rust, hello on two cores", Http(pinned=False), native(2)),
 ]

@@ -129,18 +129,22 @@ impl LocalHandle {
         self.enqueue(slot.alarm.index);
     }
 
-    /// Polls a task now, and keeps it only if it must wait. Only for a callback of this loop.
+    /// Polls a task now, and gives it back if it is over. Only for a callback of this loop.
     #[inline]
-    pub(crate) fn start_task(&self, mut task: Task, label: Label) {
+    pub(crate) fn start_task<F>(&self, mut task: Pin<Box<F>>, label: Label) -> Option<Pin<Box<F>>>
+    where
+        F: Future<Output = ()> + 'static,
+    {
         if self.0.executor.closed.get() {
-            return;
+            return Some(task);
         }
         let slot = self.take_slot();
-        if poll(&mut task, &slot.waker) {
+        if poll(task.as_mut(), &slot.waker) {
             self.0.executor.free.borrow_mut().push(slot);
-        } else {
-            self.park(&slot, task, label);
+            return Some(task);
         }
+        self.park(&slot, task, label);
+        None
     }
 
     fn enqueue(&self, index: usize) {
@@ -179,7 +183,7 @@ impl LocalHandle {
                 Label::Text(text) => self.serving("", text),
             }
         }
-        if poll(&mut task, &slot.waker) {
+        if poll(task.as_mut(), &slot.waker) {
             callback::contain(|| drop(task));
             raw!(six_loop_unhold(self.as_ptr()));
             self.0.executor.free.borrow_mut().push(slot);
@@ -191,8 +195,8 @@ impl LocalHandle {
 
 /// Says whether the task is over, by returning or by a panic.
 #[inline]
-fn poll(task: &mut Task, waker: &Waker) -> bool {
+fn poll<F: Future + ?Sized>(task: Pin<&mut F>, waker: &Waker) -> bool {
     let mut over = true;
-    callback::contain(|| over = task.as_mut().poll(&mut Context::from_waker(waker)).is_ready());
+    callback::contain(|| over = task.poll(&mut Context::from_waker(waker)).is_ready());
     over
 }

@@ -79,3 +79,7 @@ pub fn version() -> &'static str {
     // SAFETY: the text is static.
     unsafe { ffi::static_text(sys::six_version()) }
 }
+
+#[cfg(all(doctest, feature = "tower"))]
+#[doc = include_str!("../../../../docs/rust.md")]
+struct Guide;

@@ -1,5 +1,6 @@
 //! The HTTP server: its settings, and starting a handler for each request.
 
+use std::cell::Cell;
 use std::ops::Deref;
 use std::os::fd::{AsFd, AsRawFd};
 use std::path::Path;
@@ -32,6 +33,8 @@ impl Server {
         let server =
             net::Server::new(make!("make a server", six_http_server_new(local.as_ptr()))?)?;
         let (object, raw) = (Object::clone(&server), server.as_ptr());
+        // A handler that never waits leaves its memory for the next.
+        let spare = Cell::new(None);
         // It never fails: the core would finish the exchange, whose head a task may still borrow.
         let on_request = move |head: &[Value]| {
             callback::contain(|| {
@@ -41,8 +44,12 @@ impl Server {
                     true => Label::Text(request.describe()),
                     false => Label::None,
                 };
-                let task = Reported(handler(request));
-                local.start_task(Box::pin(task), label);
+                let mut task = spare.take().unwrap_or_else(|| Box::pin(Reported(None)));
+                task.set(Reported(Some(handler(request))));
+                if let Some(mut over) = local.start_task(task, label) {
+                    over.set(Reported(None));
+                    spare.set(Some(over));
+                }
             });
             Ok(sys::SIX_OK)
         };
@@ -141,7 +148,7 @@ impl Deref for Server {
 }
 
 /// A handler's future, whose error is reported. An async block would hold it twice.
-struct Reported<F>(F);
+struct Reported<F>(Option<F>);
 
 impl<F: Future<Output: Outcome>> Future for Reported<F> {
     type Output = ();
@@ -150,6 +157,7 @@ impl<F: Future<Output: Outcome>> Future for Reported<F> {
     fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<()> {
         // SAFETY: the field is never moved.
         let future = unsafe { self.map_unchecked_mut(|reported| &mut reported.0) };
+        let Some(future) = future.as_pin_mut() else { return Poll::Ready(()) };
         future.poll(context).map(|outcome| outcome.into_result().unwrap_or_else(report))
     }
 }

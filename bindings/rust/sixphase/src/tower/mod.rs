@@ -172,18 +172,18 @@ where
         (shared.extend)(&native, &mut extensions);
         return Box::pin(upgrade::serve(shared.service.clone(), native, extensions)).await;
     }
-    let Some(mut request) = request::convert(&native, &mut shared.spare.borrow_mut()) else {
-        return native.respond(400, &[], "Bad Request");
-    };
-    (shared.extend)(&native, request.extensions_mut());
     let mut service = shared.service.clone();
     let failed = |error: S::Error| Error::wrap(error.into());
     while_wanted(&native, |context| service.poll_ready(context)).await?.map_err(failed)?;
-    let response = {
-        let mut future = pin!(service.call(request));
-        while_wanted(&native, |context| future.as_mut().poll(context)).await?.map_err(failed)?
-    };
-    let (mut head, body) = response.into_parts();
+    let mut future = pin!({
+        let Some(mut request) = request::convert(&native, &mut shared.spare.borrow_mut()) else {
+            return native.respond(400, &[], "Bad Request");
+        };
+        (shared.extend)(&native, request.extensions_mut());
+        service.call(request)
+    });
+    let response = while_wanted(&native, |context| future.as_mut().poll(context)).await?;
+    let (mut head, body) = response.map_err(failed)?.into_parts();
     reply::send(native, &head, body).await?;
     shared.spare.borrow_mut().keep(&mut head.headers);
     Ok(())

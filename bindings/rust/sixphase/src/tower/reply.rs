@@ -1,14 +1,14 @@
 //! Sending the `http` crate's response.
 
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::task::Poll;
 
 use ::http::header::CONTENT_LENGTH;
 use ::http::response::Parts;
 use ::http::{HeaderMap, HeaderName, HeaderValue};
 use bytes::Buf;
-use http_body::Body;
+use http_body::{Body, Frame};
 
 use super::while_wanted;
 use crate::http::{Header, Request};
@@ -42,7 +42,7 @@ where
         true => Poll::Ready(None),
         false => poll_fn(|context| Poll::Ready(body.as_mut().poll_frame(context))).await,
     };
-    let mut first = first.map(|frame| frame.transpose().map_err(failed))?;
+    let first = first.map(|frame| frame.transpose().map_err(failed))?;
     let whole = match &first {
         Poll::Ready(None) => Some(&[][..]),
         Poll::Ready(Some(frame)) if body.is_end_stream() => frame
@@ -54,7 +54,18 @@ where
     if let Some(whole) = whole {
         return with_fields(&head.headers, None, |fields| request.respond(status, fields, whole));
     }
+    // Boxed, so that the futures of the usual responses stay small.
+    Box::pin(stream(request, head, length, first, body)).await
+}
 
+async fn stream<B: Body<Error: Into<BoxError>>>(
+    request: Request,
+    head: &Parts,
+    length: Option<u64>,
+    mut first: Poll<Option<Frame<B::Data>>>,
+    mut body: Pin<&mut B>,
+) -> Result<()> {
+    let (status, failed) = (head.status.as_u16(), |error: B::Error| Error::wrap(error.into()));
     let length = length.filter(|_| !head.headers.contains_key(CONTENT_LENGTH));
     let length = length.map(|length| length.to_string());
     let extra = length.as_ref().map(|length| Header::new("content-length", length));

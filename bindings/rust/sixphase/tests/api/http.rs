@@ -13,7 +13,8 @@ use crate::support::*;
 /// Gives a server that hands its requests to the test, and a client of it.
 async fn handing_over() -> sixphase::Result<(Server, UnboundedReceiver<Request>, Stream)> {
     let (sender, requests) = unbounded_channel();
-    let server = Server::new(move |request| ready(drop(sender.send(request))))?;
+    let server =
+        Server::new(move |request| ready(sender.send(request).map_err(|_| "the test is over")))?;
     let client = Stream::connect(server.listen(":0").await?).await?;
     Ok((server, requests, client))
 }

@@ -34,7 +34,12 @@ fn store_everywhere(local: &LocalHandle, token: &Arc<()>) -> Outcome {
     local.on("mine", move |_| listener())?;
     local.once("mine", move |_| once())?;
     let watchdog = local.enter(|| Watchdog::with(NEVER, move |_| report()))?;
-    let server = local.enter(|| Server::new(move |_| std::future::ready(handler())))?;
+    let server = local.enter(|| {
+        Server::new(move |_| {
+            handler();
+            async {}
+        })
+    })?;
     local.on("mine", move |_| _ = (&watchdog, &server))?;
     Ok(())
 }

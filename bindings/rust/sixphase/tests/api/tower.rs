@@ -163,6 +163,8 @@ fn a_handler_gets_the_clients_address_over_http_2() {
         })?;
         let url = format!("http://{}/a?b", server.listen(":0").await?);
         let mut curl = Command::new("curl");
+        // It hangs under a sanitizer that was preloaded for this program.
+        curl.env_remove("LD_PRELOAD");
         curl.args(["-s", "--noproxy", "*", "--http2-prior-knowledge", &url]).stdout(Stdio::Pipe);
         let output = read_to_end(curl.spawn()?.stdout.as_ref().unwrap()).await?;
         assert_eq!(String::from_utf8(output)?, format!("127.0.0.1 HTTP/2.0 {url}"));
