@@ -177,7 +177,7 @@ func (e *endpoint) watchStream(id uint64, conn *connection) *connection {
 	if watcher.lend(func(user uint64) int32 { return raw.HttpWatch(e.object, id, user) }) < 0 {
 		cancel()
 	}
-	return &connection{remote: conn.remote, ctx: ctx}
+	return &connection{remote: conn.remote, tls: conn.tls, ctx: ctx}
 }
 
 func (e *endpoint) refused(status int32) {

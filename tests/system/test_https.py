@@ -13,11 +13,19 @@ import threading
 import pytest
 import trustme
 from command import Command, until
+from websockets.sync.client import connect
 
 APP = """
 import asyncio, json, os
 
 async def app(scope, receive, send):
+    if scope["type"] == "websocket":
+        await receive()
+        await send({"type": "websocket.accept"})
+        await send({"type": "websocket.send", "text": scope["scheme"]})
+        while data := (await receive()).get("bytes"):
+            await send({"type": "websocket.send", "bytes": data})
+        return
     body = b""
     while True:
         message = await receive()
@@ -40,6 +48,24 @@ require("https").get(url, { ca, agent: false }, (response) => {
     session.request().on("data", (part) => console.log(`${part}`)).on("end", () => session.close());
   });
 });
+"""
+
+# It prints each new worker's pid, retries nothing, and fails at the first error.
+NODE_POSTS = """
+const [url, file] = process.argv.slice(1), ca = require("fs").readFileSync(file), pids = new Set();
+let session;
+process.stdin.resume().on("end", () => process.exit(0));
+function post() {
+  if (!session || session.closed) session = require("http2").connect(url, { ca });
+  let text = "";
+  const request = session.request({ ":method": "POST" }).end();
+  request.on("data", (part) => (text += part)).on("end", () => {
+    const { pid } = JSON.parse(text);
+    if (!pids.has(pid)) pids.add(pid), console.log(pid);
+    post();
+  });
+}
+for (let i = 0; i < 4; i++) post();
 """
 
 
@@ -128,6 +154,18 @@ def test_real_clients_agree(site):
         assert b"CN = second" in told.stdout and told.stdout.endswith(b"closed\n")
         old = site.run(*s_client, "-tls1_1", "-cipher", "ALL:@SECLEVEL=0", input=b"", check=False)
         assert b"alert protocol version" in old.stderr
+
+
+def test_websocket_runs_over_tls(site):
+    with site.command() as server:
+        url = server.url.replace("https", "wss")
+        with connect(url, ssl=site.client, proxy=None, max_size=None) as peer:
+            assert peer.recv() == "wss"
+            for size in (1, 3 << 20):
+                message = os.urandom(size)
+                peer.send(message)
+                assert peer.recv() == message
+        assert peer.close_code == 1000
 
 
 def test_client_certificates_can_be_required(site):
@@ -223,6 +261,20 @@ def test_reloads_lose_no_request(site):
             for thread in threads:
                 thread.join()
     assert not failures
+
+
+def test_reloads_lose_no_request_over_http2(site):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        site.command("--workers", 2) as server,
+        subprocess.Popen(["node", "-e", NODE_POSTS, server.url, site.ca], **pipes) as client,
+    ):
+        assert client.stdout.readline()
+        for count in (1, 2):
+            reload(server, count)
+            assert client.stdout.readline()
+        client.communicate(timeout=60)
+        assert client.returncode == 0
 
 
 def test_idle_connections_outlast_the_grace_of_a_reload_but_not_a_stop(site):

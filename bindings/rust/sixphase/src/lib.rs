@@ -57,6 +57,7 @@ pub mod pool;
 pub mod process;
 pub mod signal;
 pub mod time;
+pub mod tls;
 #[cfg(feature = "tower")]
 pub mod tower;
 pub mod zlib;

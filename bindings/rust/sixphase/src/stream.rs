@@ -73,10 +73,16 @@ impl Stream {
     pub async fn connect(address: impl ToAddress) -> Result<Stream> {
         let (local, address) = (current()?, address.to_address()?);
         let (event_loop, (host, port)) = (local.as_ptr(), address.to_parts()?);
-        let stream = Stream::new(match port {
+        let raw = match port {
             -1 => make!("connect to", address, six_connect_unix(event_loop, host.as_ptr())),
             _ => make!("connect to", address, six_connect(event_loop, host.as_ptr(), port)),
-        }?)?;
+        };
+        Stream::connecting(raw?).await
+    }
+
+    /// Takes charge of a stream, and waits for its "connect".
+    pub(crate) async fn connecting(raw: Counted) -> Result<Stream> {
+        let stream = Stream::new(raw)?;
         stream.0.follow("connect", |state, _| state.connected.set(true))?;
         stream.0.until(|state| state.connected.get().then_some(())).await?;
         Ok(stream)

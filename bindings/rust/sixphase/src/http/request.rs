@@ -212,6 +212,14 @@ impl Request {
         })
     }
 
+    /// Describes the connection's handshake. It gives `None` without TLS, and once that is closed.
+    pub fn tls(&self) -> Option<crate::tls::Session> {
+        let server = self.server().as_ptr();
+        crate::tls::Session::read(|fact| {
+            make!("describe TLS", six_http_tls_info(server, self.id, fact))
+        })
+    }
+
     /// Returns the server's end of the connection.
     pub fn local_addr(&self) -> Result<Address> {
         self.address(sys::SIX_LOCAL)

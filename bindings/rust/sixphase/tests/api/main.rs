@@ -11,6 +11,7 @@ mod operations;
 mod processes;
 mod sockets;
 mod tasks;
+mod tls;
 mod tower;
 mod watchdog;
 mod websocket;
