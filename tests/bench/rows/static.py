@@ -22,7 +22,7 @@ def row(name, title, size):
         return nginx(env, f"root {folder(env)}; open_file_cache max=100; {sending}")
 
     contenders = {"sixphase": ours, "nginx": theirs}
-    measure = Http("/file.txt", expect=contents)
+    measure = Http(path="/file.txt", expect=contents)
     return Row(name, title, measure, contenders, [Target(1, "nginx")], python=True)
 
 
