@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define GET_PACKED(target) "GET " target " HTTP/1.1\r\nHost: h\r\nAccept-Encoding: gzip\r\n\r\n"
@@ -16,7 +17,7 @@ static const six_header text_type = HEADER("content-type", "text/plain");
 
 /* Returns a file without a name that has "0123456789" and then zeros, at position 0. */
 static int file_of(off_t size) {
-    int fd = open("/tmp", O_TMPFILE | O_RDWR, 0600);
+    int fd = memfd_create("body", MFD_CLOEXEC);
     assert_int_equal(pwrite(fd, "0123456789", 10, 0), 10);
     assert_int_equal(ftruncate(fd, size), 0);
     return fd;

@@ -4,13 +4,16 @@ import asyncio
 import gzip
 import os
 import random
+import ssl
 import time
 
 import h11
+import httpx
 import pytest
+import trustme
 from http_client import curl, head, on_loop, served, until
 
-from sixphase import asgi, http
+from sixphase import asgi, http, tls
 
 SMALL = b"0123456789"
 LARGE = random.Random(1).randbytes(5_000_001)
@@ -245,6 +248,22 @@ async def test_curl_gets_files_and_parts(root, version):
         assert await curl(client, "/s/large.bin", version) == LARGE
         assert await curl(client, "/s/large.bin", version, "-r", "7-99999") == LARGE[7:100000]
         assert await curl(client, "/s/docs/", version) == b"index"
+
+
+@on_loop
+async def test_files_and_compression_pass_through_tls(root):
+    (root / "large.txt").write_bytes(LARGE)
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    authority.configure_trust(context)
+    pem = authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.bytes()
+    server = http.create_server(gzip_level=1).mount("/", root).use_tls(tls.ServerContext(pem))
+    async with (
+        server.listen(),
+        httpx.AsyncClient(verify=context, trust_env=False, timeout=60) as client,
+    ):
+        for name, coding in (("large.bin", None), ("large.txt", "gzip")):
+            got = await client.get(f"https://127.0.0.1:{server.address[1]}/{name}")
+            assert (got.content, got.headers.get("content-encoding")) == (LARGE, coding)
 
 
 @on_loop

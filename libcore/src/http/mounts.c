@@ -47,10 +47,11 @@ static bool is_plain(six_slice path) {
 static bool resolve(file_path *out, const sx_mount *mount, six_slice path) {
     size_t used = mount->prefix.size;
     if (path.size < used || memcmp(path.data, mount->prefix.data, used) != 0 ||
-        (path.size > used && path.data[used++] != '/') ||
+        (path.size > used && path.data[used] != '/') ||
         mount->root.size + path.size - used >= PATH_MAX) {
         return false;
     }
+    used += path.size > used;
     char *rest = sx_put(out->text, mount->root);
     size_t size = six_http_decode_path(path.data + used, path.size - used, rest);
     out->mount = mount;
