@@ -53,7 +53,7 @@ async def app(scope, receive, send):
     await send({"type": "http.response.start", "status": 200})
     await send({"type": "http.response.body", "body": body})
     if scope["path"] == "/thread":
-        await asyncio.to_thread(time.sleep, 1000)
+        await asyncio.to_thread(lambda: (say("thread began"), time.sleep(1000)))
     if scope["path"] == "/background":
         await gate()
         await asyncio.sleep(0.1)
@@ -176,6 +176,7 @@ def test_requests_past_the_deadline_are_cancelled_before_lifespan(start, mode):
 def test_thread_that_never_ends_does_not_outlast_the_deadline(start):
     with start("--timeout-graceful-shutdown", 0) as server:
         server.get("/thread")
+        server.expect("thread began")
         assert server.stop() == 1
         assert re.search(r"(?s)lifespan.shutdown.*Exiting without waiting", server.output)
 

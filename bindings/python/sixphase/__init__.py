@@ -6,6 +6,7 @@ from sixphase import _native  # noqa: F401 (it provides the other native modules
 from sixphase import _child, _raw  # noqa: F401 (importing _child sets up a worker)
 from sixphase._loop import Loop
 from sixphase._running import get_loop, new_event_loop, run
+from sixphase._serve import serve
 from sixphase.errors import Error, UnhandledError
 from sixphase.events import EventEmitter, MaxListenersExceededWarning
 from sixphase.timers import Immediate, Timeout, next_tick, set_immediate, set_interval, set_timeout
@@ -24,6 +25,7 @@ __all__ = [
     "new_event_loop",
     "next_tick",
     "run",
+    "serve",
     "set_immediate",
     "set_interval",
     "set_timeout",

@@ -1,5 +1,6 @@
 """Finding the application that MODULE:ATTRIBUTE names."""
 
+import ast
 import difflib
 import importlib
 import inspect
@@ -8,10 +9,26 @@ import sys
 from typing import Any
 
 from sixphase.asgi import Application
+from sixphase.cli.output import StartError
 
 
-class LoadError(Exception):
-    """There is no application to serve. It has a cause only if the application's code raised."""
+class LoadError(StartError):
+    """There is no application to serve."""
+
+
+def split_call(name: str) -> tuple[str, tuple[list[Any], dict[str, Any]] | None]:
+    """Parts "module:make(1, a=2)" into the name and the arguments. Raises ValueError."""
+    before, bracket, rest = name.partition("(")
+    if not bracket:
+        return name, None
+    try:
+        call = ast.parse(f"f({rest}", mode="eval").body
+    except SyntaxError:
+        raise ValueError(name) from None
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+        raise ValueError(name)
+    keywords = {str(each.arg): ast.literal_eval(each.value) for each in call.keywords}
+    return before, ([ast.literal_eval(each) for each in call.args], keywords)
 
 
 def _from_its_own_frames(error: Exception) -> Exception:
@@ -25,7 +42,7 @@ def _from_its_own_frames(error: Exception) -> Exception:
 
 def find(name: str, folder: str) -> object:
     """Imports the module from `folder` or the usual places, and returns the attribute."""
-    module, _, attributes = name.partition(":")
+    module, _, attributes = split_call(name)[0].partition(":")
     folder = os.path.abspath(folder)
     sys.path.insert(0, folder)
     try:
@@ -59,11 +76,14 @@ def _takes(function: Any, count: int) -> bool:
 
 async def application(found: Any, name: str, is_factory: bool) -> Application:
     """Calls a factory, and checks that the outcome can be an ASGI 3 application."""
+    _, call = split_call(name)
+    args, keywords = call or ([], {})
+    is_factory = is_factory or call is not None
     if is_factory:
-        if not _takes(found, 0):
+        if not args and not keywords and not _takes(found, 0):
             raise LoadError(f"{name!r} is no factory: it cannot be called without arguments")
         try:
-            found = found()
+            found = found(*args, **keywords)
             if inspect.iscoroutine(found):
                 found = await found
         except Exception as error:

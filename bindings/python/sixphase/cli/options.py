@@ -6,13 +6,18 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import sixphase
-from sixphase.cli import https
+from sixphase._http_server import LOG_FORMATS, LogFormat
+from sixphase.cli import environment, foreign, https, loading
 from sixphase.cli.output import LEVELS
 
+# A host and a port, a Unix socket's path, or a descriptor.
+Address = tuple[str, int] | str | int
+
 MAX_WORKERS = 1024
+USUAL_PORT = 8000
 # The flags that are settings of the cluster, by the names that it has for them.
 _CLUSTER_SETTINGS = (
     "policy",
@@ -24,10 +29,20 @@ _CLUSTER_SETTINGS = (
     "hang_timeout",
     "drain_delay",
 )
+_GUNICORN_NAMES = {
+    "max_requests": ["--max-requests"],
+    "max_requests_jitter": ["--max-requests-jitter"],
+    "hang_timeout": ["-t", "--timeout"],
+}
 
 
 class Options(argparse.Namespace):
     arguments: list[str]
+    #: Where the command was started, and whether its workers are the running program again.
+    origin: str
+    reruns = False
+    #: What --env-file and --env add to the application's environment.
+    variables: dict[str, str]
     app: str
     app_dir: str
     factory: bool
@@ -37,7 +52,14 @@ class Options(argparse.Namespace):
     port: int
     uds: str | None
     fd: int | None
+    bind: list[Address]
     backlog: int | None
+    proxy_headers: bool
+    forwarded_allow_ips: str | None
+    header: list[tuple[str, str]]
+    limit_concurrency: int
+    limit_request_head: int
+    limit_request_fields: int
     ssl_certfile: list[str]
     ssl_keyfile: list[str]
     ssl_keyfile_password: str | None
@@ -59,7 +81,10 @@ class Options(argparse.Namespace):
     static_expires: int
     gzip_level: int
     log_level: str
+    log_config: str | None
     access_log: bool
+    access_logfile: str | None
+    access_log_format: LogFormat
     watchdog: float
     workers: int | None
     monitor: tuple[str, int] | None
@@ -67,6 +92,23 @@ class Options(argparse.Namespace):
     reload_dirs: list[str]
     reload_includes: list[str]
     reload_excludes: list[str]
+
+    @property
+    def addresses(self) -> list[Address]:
+        other = self.fd if self.uds is None else self.uds
+        return self.bind or [(self.host, self.port) if other is None else other]
+
+    @property
+    def http_settings(self) -> dict[str, Any]:
+        proxies = self.forwarded_allow_ips if self.proxy_headers else ""
+        settings = {
+            "trusted_proxies": proxies,
+            "headers": self.header or None,
+            "max_concurrency": self.limit_concurrency,
+            "max_head_bytes": self.limit_request_head,
+            "max_fields": self.limit_request_fields,
+        }
+        return {name: value for name, value in settings.items() if value is not None}
 
     @property
     def cluster_settings(self) -> dict[str, Any]:
@@ -124,10 +166,41 @@ def _host_and_port(text: str) -> tuple[str, int]:
     return host.strip("[]") or "127.0.0.1", _port(port)
 
 
+def _address(text: str) -> Address:
+    """As gunicorn reads it, where no host means every interface."""
+    if text.startswith("unix:"):
+        return text.removeprefix("unix:").removeprefix("//")
+    if text.startswith("fd://"):
+        return _integer(0)(text.removeprefix("fd://"))
+    match = re.fullmatch(r"(?:tcp://)?(?:\[(.+)\]|([^:/]*))(?::([^:]+))?", text)
+    if not text or not match:
+        raise _refuse(text, "HOST:PORT, [IPv6]:PORT, unix:PATH or fd://N")
+    return match[1] or match[2] or "0.0.0.0", _port(match[3]) if match[3] else USUAL_PORT
+
+
+def _pair(separator: str) -> Callable[[str], tuple[str, str]]:
+    def convert(text: str) -> tuple[str, str]:
+        name, found, value = text.partition(separator)
+        if not name or not found:
+            raise _refuse(text, f"NAME{separator}VALUE")
+        return name, value
+
+    return convert
+
+
+def _header(text: str) -> tuple[str, str]:
+    # The server sends a character as one byte, and these are the bytes that were typed.
+    return _pair(":")(os.fsencode(text).decode("latin-1"))
+
+
 def _application(text: str) -> str:
     module, _, attribute = text.partition(":")
     if not re.fullmatch(r"[^./:\s]+(\.[^./:\s]+)*", module) or not attribute:
         raise _refuse(text, "MODULE:ATTRIBUTE, such as main:app or package.main:app")
+    try:
+        loading.split_call(text)
+    except ValueError:
+        raise _refuse(text, "a call with only literal arguments, such as main:make(1)") from None
     return text
 
 
@@ -147,6 +220,10 @@ def _add_application(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("application").add_argument
     add("app", metavar="MODULE:ATTRIBUTE", type=_application, help="the ASGI 3 application")
     add("--app-dir", metavar="FOLDER", type=_folder, default=".", help="import from here first (.)")
+    add("--chdir", metavar="FOLDER", help="run there; other paths are then relative to it")
+    add("--env-file", metavar="FILE", help="variables to set, unless they are set already")
+    many: dict[str, Any] = {"action": "append", "default": []}
+    add("-e", "--env", metavar="NAME=VALUE", type=_pair("="), help="a variable to set", **many)
     add("--factory", action="store_true", help="call the attribute to get the application")
     add("--root-path", metavar="PATH", type=_root_path, default="", help="a proxy's path prefix")
     add("--lifespan", choices=("auto", "on", "off"), default="auto", help="run lifespan (auto)")
@@ -156,17 +233,35 @@ def _add_network(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("network")
     add = group.add_argument
     add("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")
-    add("--port", type=_port, default=8000, help="the port, or 0 for any free one (8000)")
+    add("--port", type=_port, default=USUAL_PORT, help="the port, or 0 for any free one (8000)")
     either = group.add_mutually_exclusive_group().add_argument
     either("--uds", metavar="PATH", help="listen on a Unix socket instead")
     either("--fd", metavar="N", type=_integer(0), help="listen on an inherited socket instead")
+    bind = "listen on HOST:PORT, unix:PATH or fd://N instead; it can be repeated"
+    either("-b", "--bind", metavar="ADDRESS", type=_address, action="append", default=[], help=bind)
     add("--backlog", metavar="N", type=_integer(1), help="connections that may wait (4096)")
     for flag, name, default, text in (
-        ("--timeout-keep-alive", "idle_timeout", 65, "close an idle connection; 0 is never"),
-        ("--timeout-graceful-shutdown", "grace", 30, "time for requests at a stop or reload"),
+        ("--timeout-keep-alive --keep-alive", "idle_timeout", 65, "for an idle connection"),
+        ("--timeout-graceful-shutdown --graceful-timeout", "grace", 30, "for a stop's requests"),
     ):
         text = f"{text} ({default})"
-        add(flag, dest=name, metavar="SECONDS", type=_seconds, default=default, help=text)
+        add(*flag.split(), dest=name, metavar="SECONDS", type=_seconds, default=default, help=text)
+
+
+def _add_http(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("HTTP").add_argument
+    proxies = "believe a trusted proxy's X-Forwarded-For and X-Forwarded-Proto"
+    add("--proxy-headers", action=argparse.BooleanOptionalAction, default=True, help=proxies)
+    trusted = "the trusted addresses and networks, or * ($FORWARDED_ALLOW_IPS, or loopback)"
+    add("--forwarded-allow-ips", metavar="LIST", help=trusted)
+    header = "a header for each response that has none of that name"
+    add("--header", metavar="NAME:VALUE", type=_header, action="append", default=[], help=header)
+    for flag, convert, default, text in (
+        ("--limit-concurrency", _integer(0), 0, "answer 503 past so many unanswered requests"),
+        ("--limit-request-head", _integer(64, 2**26), 2**16, "bytes in a request's head (65536)"),
+        ("--limit-request-fields", _integer(1, 2**20), 256, "headers in a request (256)"),
+    ):
+        add(flag, metavar="N", type=convert, default=default, help=text)
 
 
 def _add_websocket(parser: argparse.ArgumentParser) -> None:
@@ -242,6 +337,9 @@ def _add_logging(parser: argparse.ArgumentParser) -> None:
     add("--log-level", metavar="LEVEL", type=str.lower, choices=LEVELS, default="info", help=levels)
     switch = argparse.BooleanOptionalAction
     add("--access-log", action=switch, default=True, help="a line on stdout for each response")
+    add("--access-logfile", metavar="FILE", help="append those lines here; - is stdout")
+    add("--access-log-format", choices=LOG_FORMATS, default="text", help="their form (text)")
+    add("--log-config", metavar="FILE", help="a .json, .yaml or .ini file for logging.config")
     watchdog = "report code that blocks the loop this long; 0 is never (1)"
     add("--watchdog", metavar="SECONDS", type=_seconds, default=1, help=watchdog)
 
@@ -249,7 +347,7 @@ def _add_logging(parser: argparse.ArgumentParser) -> None:
 def _add_cluster(parser: argparse.ArgumentParser) -> None:
     about = "Any of these starts a primary with workers. SIGHUP then reloads, losing no request."
     add = parser.add_argument_group("cluster", about).add_argument
-    add("--workers", metavar="N", type=_workers, help="worker processes ($WEB_CONCURRENCY, or 1)")
+    add("-w", "--workers", metavar="N", type=_workers, help="processes ($WEB_CONCURRENCY, or 1)")
     add("--policy", choices=("round-robin", "shared"), help="how connections reach workers")
     monitor = "serve /live, /ready and /metrics here"
     add("--monitor", metavar="[HOST:]PORT", type=_host_and_port, help=monitor)
@@ -263,7 +361,14 @@ def _add_cluster(parser: argparse.ArgumentParser) -> None:
         ("--timeout-worker-healthcheck", "hang_timeout", time, "replace a hung worker (30)"),
         ("--drain-delay", "drain_delay", time, "at a stop, fail /ready and serve on this long (0)"),
     ):
-        add(flag, dest=name, metavar=metavar, type=convert, help=text)
+        add(
+            flag,
+            *_GUNICORN_NAMES.get(name, ()),
+            dest=name,
+            metavar=metavar,
+            type=convert,
+            help=text,
+        )
 
 
 def _add_development(parser: argparse.ArgumentParser) -> None:
@@ -278,9 +383,38 @@ def _add_development(parser: argparse.ArgumentParser) -> None:
         add(f"--reload-{flag}", metavar=metavar, type=convert, help=text, **repeated)
 
 
-def parse(arguments: Sequence[str] | None) -> Options:
-    """Exits with status 2 and a message if the arguments are wrong."""
-    parser = argparse.ArgumentParser(
+class _RaisingParser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(message)
+
+
+def _change_folder(parser: argparse.ArgumentParser, arguments: list[str]) -> None:
+    """This comes first, since other flags name paths."""
+    early = type(parser)(prog=parser.prog, usage=parser.usage, add_help=False, allow_abbrev=False)
+    early.add_argument("--chdir", type=_folder)
+    if folder := early.parse_known_args(arguments)[0].chdir:
+        os.chdir(folder)
+
+
+def _read_environment(parser: argparse.ArgumentParser, options: Options) -> None:
+    try:
+        options.variables = environment.read(options.env_file) if options.env_file else {}
+    except (OSError, ValueError) as error:
+        parser.error(f"cannot read {options.env_file!r}: {getattr(error, 'strerror', error)}")
+    options.variables.update(options.env)
+    variables = {**os.environ, **options.variables}
+    if options.forwarded_allow_ips is None:
+        options.forwarded_allow_ips = variables.get("FORWARDED_ALLOW_IPS")
+    if options.workers is None and (usual := variables.get("WEB_CONCURRENCY")):
+        try:
+            options.workers = _workers(usual)
+        except argparse.ArgumentTypeError as error:
+            parser.error(f"WEB_CONCURRENCY: {error}")
+
+
+def parse(arguments: Sequence[str] | None, *, exits: bool = True) -> Options:
+    """Wrong arguments end the program with status 2 and a message, or else raise ValueError."""
+    parser = (argparse.ArgumentParser if exits else _RaisingParser)(
         prog="sixphase",
         usage="%(prog)s MODULE:ATTRIBUTE [options]",
         description="Serves an ASGI application. SIGTERM and Ctrl-C let its requests finish.",
@@ -291,20 +425,20 @@ def parse(arguments: Sequence[str] | None) -> Options:
         _add_application,
         _add_network,
         https.add_flags,
+        _add_http,
         _add_websocket,
         _add_files,
         _add_logging,
         _add_cluster,
         _add_development,
+        foreign.add_flags,
     ):
         add(parser)
     given = list(sys.argv[1:] if arguments is None else arguments)
-    options = parser.parse_args(given, Options(arguments=given))
-    if options.workers is None and (usual := os.environ.get("WEB_CONCURRENCY")):
-        try:
-            options.workers = _workers(usual)
-        except argparse.ArgumentTypeError as error:
-            parser.error(f"WEB_CONCURRENCY: {error}")
+    options = Options(arguments=given, origin=os.getcwd())
+    _change_folder(parser, given)
+    parser.parse_args(given, options)
+    _read_environment(parser, options)
     https.check_flags(parser, options)
     if not options.reload and (
         options.reload_dirs or options.reload_includes or options.reload_excludes

@@ -1,5 +1,7 @@
 """What the command says."""
 
+import importlib
+import json
 import logging
 import sys
 
@@ -13,6 +15,10 @@ LEVELS = {
 }
 
 logger = logging.getLogger("sixphase")
+
+
+class StartError(Exception):
+    """Why the command cannot serve. It has a cause only if the application's code raised."""
 
 
 def prefix(level: int) -> str:
@@ -31,6 +37,29 @@ def set_up(level: str) -> None:
     logger.handlers = [handler]
     logger.propagate = False
     logger.setLevel(LEVELS[level])
+
+
+def configure(path: str) -> None:
+    """Applies a file for logging.config. If that does not name our logger, uvicorn's stands in."""
+    from logging import config
+
+    ours = list(logger.handlers)
+    try:
+        with open(path, encoding="utf-8") as file:
+            if path.endswith(".json"):
+                config.dictConfig(json.load(file))
+            elif path.endswith((".yaml", ".yml")):
+                config.dictConfig(importlib.import_module("yaml").safe_load(file))
+            else:
+                config.fileConfig(file, disable_existing_loggers=False)
+    except Exception as error:
+        logger.handlers = ours
+        reason = f"{error}: {error.__cause__}" if error.__cause__ else error
+        raise StartError(f"cannot use the log configuration {path!r}: {reason}") from None
+    if logger.handlers == ours:
+        others = (logging.getLogger(name).handlers for name in ("uvicorn.error", "uvicorn", None))
+        logger.handlers = list(next(filter(None, others), ours))
+    revive()
 
 
 def revive() -> None:

@@ -19,7 +19,9 @@ _WORKER = "import sys; sys.path[:] = filter(None, sys.path); from sixphase.cli i
 _WORKER += "; sys.exit(main())"
 
 
-def _worker_command(options: Options) -> list[str]:
+def _worker_command(options: Options) -> list[str] | None:
+    if options.reruns:
+        return None
     flags: list[str] = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
     return [sys.executable, *flags, "-c", _WORKER, *options.arguments]
 
@@ -29,7 +31,7 @@ class _Run:
 
     def __init__(self, options: Options) -> None:
         self.started = False
-        self._address = ""
+        self._addresses: list[str] = []
         self._secure = bool(options.ssl_certfile)
         self._last_exit = 0
         self._failed_at_stop = False
@@ -38,6 +40,9 @@ class _Run:
             workers=options.workers or 1,
             # Cached bytecode tells versions apart only by their size and their time in seconds.
             env={"PYTHONDONTWRITEBYTECODE": "1"} if options.reload else None,
+            cwd=options.origin,
+            # Not at its first address, since a later one may fail.
+            ready="called",
             grace=options.grace,
             exit_timeout=EXIT_TIMEOUT,
             **options.cluster_settings,
@@ -49,13 +54,15 @@ class _Run:
             self.cluster.monitor(options.monitor[1], options.monitor[0])
 
     def _note_address(self, _: Worker, host: str, port: int) -> None:
-        self._address = output.url(host, port, self._secure)
+        url = output.url(host, port, self._secure)
+        if url not in self._addresses:
+            self._addresses.append(url)
 
     def _announce(self) -> None:
         self.started = True
         workers = f"{self.cluster.size} worker{'s' * (self.cluster.size != 1)}"
         details = f"pid {os.getpid()}, {workers}; Ctrl-C stops it"
-        logger.info("Running on %s (%s)", self._address, details)
+        logger.info("Running on %s (%s)", " and ".join(self._addresses), details)
 
     def _announce_monitor(self, host: str, port: int) -> None:
         logger.info("Health and metrics on %s", output.url(host, port))

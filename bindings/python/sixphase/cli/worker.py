@@ -121,6 +121,7 @@ class _Service:
             ping_timeout=options.ws_ping_timeout,
             deflate=options.ws_per_message_deflate,
             gzip_level=options.gzip_level,
+            **options.http_settings,
         )
         with server:
             self._server = server
@@ -133,8 +134,8 @@ class _Service:
             if self._tls is not None:
                 server.use_tls(self._tls)
                 server.on("handshakeError", lambda error: logger.debug("%s", error))
-            if options.access_log and logger.isEnabledFor(logging.INFO):
-                server.log_to(STDOUT, output.prefix(logging.INFO))
+            if options.access_log:
+                self._start_log(server)
             if options.watchdog and logger.isEnabledFor(logging.WARNING):
                 health.Watchdog(options.watchdog, prefix=output.prefix(logging.WARNING))
             await self._listen(server)
@@ -146,27 +147,47 @@ class _Service:
             server.cancel()
             await server.wait_idle(CANCEL_TIMEOUT)
 
-    async def _listen(self, server: asgi.Server) -> None:
-        options = self._options
-        if self._alone:
-            server.on("listening", self._announce)
-        if options.uds is not None:
-            server.listen_unix(options.uds, backlog=options.backlog)
-        elif options.fd is not None:
-            server.listen_fd(options.fd, backlog=options.backlog)
+    def _start_log(self, server: asgi.Server) -> None:
+        path, form = self._options.access_logfile, self._options.access_log_format
+        if path is None:
+            if logger.isEnabledFor(logging.INFO):
+                prefix = "" if form == "json" else output.prefix(logging.INFO)
+                server.log_to(STDOUT, prefix, format=form)
+        elif path == "-":
+            server.log_to(STDOUT, format=form)
         else:
-            server.listen(options.port, options.host, backlog=options.backlog)
-        try:
-            await server
-        except Error:
-            if self._deadline is None:
-                raise
-        server.on("error", lambda error: logger.error("%s", error))
+            try:
+                with open(path, "ab") as file:
+                    server.log_to(file, format=form)
+            except OSError as error:
+                raise output.StartError(f"cannot log to {path!r}: {error.strerror}") from None
 
-    def _announce(self, host: str, port: int) -> None:
-        url = output.url(host, port, self._tls is not None)
-        logger.info("Running on %s (pid %d; Ctrl-C stops it)", url, self._pid)
-        cluster.notify_systemd("READY=1")
+    async def _listen(self, server: asgi.Server) -> None:
+        backlog, urls = self._options.backlog, []
+        secure = self._tls is not None
+        server.on("listening", lambda host, port: urls.append(output.url(host, port, secure)))
+        for address in self._options.addresses:
+            if isinstance(address, str):
+                server.listen_unix(address, backlog=backlog)
+            elif isinstance(address, int):
+                server.listen_fd(address, backlog=backlog)
+            else:
+                server.listen(address[1], address[0], backlog=backlog)
+        errors: list[Error] = []
+        server.on("error", errors.append)
+        with contextlib.suppress(Error):
+            await server
+        if errors:
+            raise errors[0]
+        if server.closed:
+            return
+        server.off("error", errors.append).on("error", lambda error: logger.error("%s", error))
+        if not self._alone:
+            with contextlib.suppress(Error):
+                cluster.member().ready()
+        elif self._deadline is None:
+            logger.info("Running on %s (pid %d; Ctrl-C stops it)", " and ".join(urls), self._pid)
+            cluster.notify_systemd("READY=1")
 
     def _note_stop(self) -> None:
         self._deadline = self._loop.time() + self._options.grace
