@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from sixphase import _raw as raw
@@ -82,7 +82,7 @@ def _field_lines(fields: Any) -> bytes:
     return "\n".join(f"{name}:{value}" for name, value in pairs).encode("latin-1")
 
 
-_TEXTS = {
+_TEXTS: dict[str, tuple[int, Callable[[Any], str | bytes], str]] = {
     "trusted_proxies": (
         raw.SIX_HTTP_TRUSTED_PROXIES,
         _proxy_list,

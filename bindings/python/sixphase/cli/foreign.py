@@ -20,7 +20,7 @@ _ADVICE = {
     ),
     "--worker-connections": "use --limit-concurrency",
     "--access-logformat": "use --access-log-format text, timed or json",
-    "--error-logfile --log-file --log-syslog --logger-class": "use --log-config, or redirect stderr",
+    "--error-logfile --log-file --log-syslog --logger-class": "use --log-config, or stderr",
     "--certfile": "use --ssl-certfile",
     "--keyfile": "use --ssl-keyfile",
     "--ca-certs": "use --ssl-ca-certs",
