@@ -73,7 +73,6 @@ def wstest():
             ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "python=2.7", "pip"],
             check=True,
         )
-        subprocess.run()
         subprocess.run([prefix / "bin" / "pip", "install", "-q", "autobahntestsuite"], check=True)
     return prefix / "bin" / "wstest"
 
