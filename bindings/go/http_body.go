@@ -37,7 +37,7 @@ type bodyReader struct {
 func (x *exchange) bodyReader() *bodyReader {
 	if x.reader == nil {
 		// Close lets go of the exchange's buffer before that is used again.
-		x.reader = &bodyReader{endpoint: x.endpoint, id: x.id, unread: x.fetched}
+		x.reader = &bodyReader{endpoint: x.endpoint, id: x.id, unread: x.prefetched()}
 		if x.fetchedAll {
 			x.reader.err = io.EOF
 		}

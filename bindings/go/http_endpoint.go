@@ -1,60 +1,32 @@
 package sixphase
 
-// One listening HTTP server: requests cross to their goroutines in batches, and replies cross back.
+// One listening HTTP server, and its connections.
 
 import (
 	"context"
 	"crypto/tls"
 	"net/http"
 	"slices"
-	"sync"
-	"time"
 	"unsafe"
 
 	raw "sixphase/internal/generated"
 )
 
-const (
-	// A handler's goroutine is kept for the next request, and ends once it is this long unneeded.
-	idleGoroutineLife = 5 * time.Second
-	// A buffer that has grown past this is not kept.
-	maxKeptOutbox = 1 << 20
-)
-
 type endpoint struct {
 	NetServer
+	dispatcher
 	server  *Server
 	handler http.Handler
 	base    context.Context
 	batch   batch
 	// What stands for a connection that closed in the turn of its request.
 	gone *connection
-	// Scratch space under the claim.
-	sending []byte
-	woken   []*exchange
-	slice   *cSlice
 
 	// These end when the server has closed, when its last handler has also returned, and when
 	// nobody is to wait for either.
 	ended, drained chan struct{}
 	abandoned      context.Context
 	abandon        context.CancelFunc
-
-	// Handlers share these with the loop.
-	mutex sync.Mutex
-	// Whole responses, as bridge_respond_all takes them.
-	outbox []byte
-	idle   []*exchange
-	// How many at the bottom of idle have been there since the last sweep.
-	unneeded int
-	busy     int
-	over     bool
-}
-
-// cSlice mirrors six_slice.
-type cSlice struct {
-	data *byte
-	size uint64
 }
 
 type connection struct {
@@ -70,7 +42,8 @@ func (s *Server) newEndpoint(l *Loop) (*endpoint, error) {
 	if status := raw.HttpServerNew(l.object, &object); status < 0 {
 		return nil, failure(status, "make", "an HTTP server")
 	}
-	e := &endpoint{server: s, handler: s.Handler, base: s.BaseContext, slice: new(cSlice)}
+	e := &endpoint{server: s, handler: s.Handler, base: s.BaseContext}
+	e.slice = new(cSlice)
 	e.ended, e.drained = make(chan struct{}), make(chan struct{})
 	e.abandoned, e.abandon = context.WithCancel(context.Background())
 	if e.handler == nil {
@@ -126,21 +99,6 @@ func (e *endpoint) onClose() {
 	}
 }
 
-func (e *endpoint) sweep() {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	e.dismiss(e.unneeded)
-}
-
-// dismiss ends the goroutines that have been idle the longest.
-func (e *endpoint) dismiss(count int) {
-	for _, x := range e.idle[:count] {
-		close(x.start)
-	}
-	e.idle = slices.Delete(e.idle, 0, count)
-	e.unneeded = len(e.idle)
-}
-
 func (e *endpoint) waitForHandlers(ctx context.Context) error {
 	select {
 	case <-e.drained:
@@ -182,69 +140,4 @@ func (e *endpoint) watchStream(id uint64, conn *connection) *connection {
 
 func (e *endpoint) refused(status int32) {
 	e.server.logf("%v", failure(status, "send", "a response"))
-}
-
-// dispatch starts a handler for each request of the last turn, and reports whether it had any.
-func (e *endpoint) dispatch() bool {
-	arrivals := e.batch.take()
-	if len(arrivals) == 0 {
-		return false
-	}
-	e.mutex.Lock()
-	e.busy += len(arrivals)
-	left := max(len(e.idle)-len(arrivals), 0)
-	e.woken = append(e.woken[:0], e.idle[left:]...)
-	clear(e.idle[left:])
-	e.idle, e.unneeded = e.idle[:left], min(e.unneeded, left)
-	e.mutex.Unlock()
-
-	for i, a := range arrivals {
-		if i == len(e.woken) {
-			e.woken = append(e.woken, newExchange(e))
-		}
-		x := e.woken[i]
-		x.values, x.id, x.conn = a.values, a.values[raw.REQUEST_EXCHANGE].bits, e.gone
-		if c := lookup(a.connection); c != nil {
-			x.conn = c.owner.(*connection)
-		}
-		if x.values[raw.REQUEST_VERSION].bits >= http2 {
-			x.conn = e.watchStream(x.id, x.conn)
-		}
-		x.prefetch()
-		x.start <- struct{}{}
-	}
-	clear(e.woken)
-	return true
-}
-
-// release takes back an exchange whose handler has returned, with its response if that is whole.
-func (e *endpoint) release(x *exchange, whole, reusable bool) {
-	e.mutex.Lock()
-	e.busy--
-	if whole && !e.over {
-		e.outbox = append(append(e.outbox, x.head.bytes...), x.body...)
-	}
-	if reusable && !e.over {
-		e.idle = append(e.idle, x)
-	} else {
-		close(x.start)
-	}
-	if e.over && e.busy == 0 {
-		close(e.drained)
-	}
-	e.mutex.Unlock()
-	if whole {
-		e.loop.wake()
-	}
-}
-
-func (e *endpoint) sendReplies() {
-	e.mutex.Lock()
-	e.sending, e.outbox = e.outbox, e.sending[:0]
-	e.mutex.Unlock()
-	if len(e.sending) > 0 {
-		e.batch.respondAll(e.sending)
-	} else if cap(e.sending) > maxKeptOutbox {
-		e.sending = nil
-	}
 }

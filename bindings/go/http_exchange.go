@@ -24,8 +24,6 @@ const (
 	// The most that one call queues in the library, and that it takes for a head.
 	maxPartBytes = 256 << 10
 	maxHeadBytes = 1 << 30
-	// A request body up to this size is fetched together with its head.
-	prefetchBytes = 64 << 10
 )
 
 // The versions, as major * 10 + minor.
@@ -65,16 +63,11 @@ func (m *message) seal(id uint64, status, bodySize int) []byte {
 // An exchange is reused, with its goroutine and its buffers, for one request after another.
 type exchange struct {
 	endpoint *endpoint
-	start    chan struct{}
+	wake     chan struct{}
 	// The id while a native handler runs, else 0.
 	live atomic.Uint64
 
-	// The loop sets these before each start.
-	id         uint64
-	values     *requestValues
-	conn       *connection
-	fetched    []byte
-	fetchedAll bool
+	incoming
 	exchangeUse
 
 	head, trailer message
@@ -95,43 +88,14 @@ type exchangeUse struct {
 	// Why the response can only be aborted.
 	err      error
 	returned bool
+	// Whether the response is for the outbox.
+	whole bool
 	// Whether the library has finished the exchange, to hand its connection over.
 	handedOver bool
 	socket     *WebSocket
 	reader     *bodyReader
 	ctx        *requestContext
 	response   *response
-}
-
-func newExchange(e *endpoint) *exchange {
-	x := &exchange{endpoint: e, start: make(chan struct{}, 1)}
-	go func() {
-		for range x.start {
-			x.serve()
-		}
-	}()
-	return x
-}
-
-// prefetch takes a small body along with its head, which spares its handler a wait for the loop.
-func (x *exchange) prefetch() {
-	e := x.endpoint
-	length := int64(x.values[raw.REQUEST_BODY_LENGTH].bits)
-	x.fetched, x.fetchedAll = x.fetched[:0], length == 0
-	if limit := e.server.MaxBodyBytes; length <= 0 || length > prefetchBytes || (limit != 0 && length > limit) {
-		return
-	}
-	for field := range slices.Chunk(x.values[raw.REQUEST_HEADERS].list(), 2) {
-		// Reading would tell the client to go on, which is for the handler to decide.
-		if string(field[0].view()) == "expect" {
-			return
-		}
-	}
-	*e.slice = cSlice{}
-	if more := raw.HttpTryRead(e.object, x.id, unsafe.Pointer(e.slice)); more >= 0 {
-		x.fetched, x.fetchedAll = append(x.fetched, unsafe.Slice(e.slice.data, e.slice.size)...), more == 0
-	}
-	*e.slice = cSlice{}
 }
 
 func (x *exchange) serve() {
@@ -179,8 +143,8 @@ func (x *exchange) finish() {
 	}
 	x.reader, x.ctx, x.response, x.socket = nil, nil, nil, nil
 	failed := !x.returned || x.check() != nil
-	whole := !failed && !x.begun && !x.streamed && x.trailer.fields == 0
-	if whole {
+	x.whole = !failed && !x.begun && !x.streamed && x.trailer.fields == 0
+	if x.whole {
 		x.head.seal(x.id, x.status, len(x.body))
 	} else if !x.handedOver {
 		e.do("", "", func() int32 { return x.endStream(failed) })
@@ -189,7 +153,16 @@ func (x *exchange) finish() {
 		}
 	}
 	x.dropFile()
-	e.release(x, whole, x.returned || p != nil)
+	if x.fetched != nil {
+		prefetchBuffers.Put(x.fetched)
+	}
+	x.incoming = incoming{}
+	if !x.returned && p == nil {
+		// runtime.Goexit is ending this goroutine.
+		e.mutex.Lock()
+		defer e.mutex.Unlock()
+		e.settle(x)
+	}
 }
 
 func (x *exchange) endStream(failed bool) int32 {

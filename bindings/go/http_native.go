@@ -139,7 +139,7 @@ func (e Exchange) Body() ([]byte, error) {
 	case !e.isLive():
 		return nil, errExchangeOver
 	case e.x.fetchedAll && e.x.reader == nil:
-		return e.x.fetched, nil
+		return e.x.prefetched(), nil
 	}
 	return e.x.bodyReader().rest()
 }
