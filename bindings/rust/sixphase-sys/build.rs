@@ -56,7 +56,7 @@ fn build() -> Result<PathBuf, String> {
         cmake("-S", &root)
             .arg("-B")
             .arg(&folder)
-            .args(["-DSIXPHASE_EXAMPLES=OFF", "-DCMAKE_INSTALL_LIBDIR=lib"])
+            .args(["-DSIXPHASE_CTL=OFF", "-DSIXPHASE_EXAMPLES=OFF", "-DCMAKE_INSTALL_LIBDIR=lib"])
             .arg(format!("-DCMAKE_INSTALL_PREFIX={}", prefix.display())),
     )?;
     output(cmake("--build", &folder).args(["--parallel", &jobs]))?;

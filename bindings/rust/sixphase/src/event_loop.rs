@@ -46,6 +46,8 @@ pub(crate) struct Shared {
     pub executor: Executor,
     /// Whether it has had a watchdog, and so callbacks should say who they are.
     pub watched: Cell<bool>,
+    /// Each dropped stream that is still sending has a clone of this.
+    pub lingering: Rc<()>,
     /// Kept, so that asking for it again adds no listeners.
     pub member: RefCell<Option<Member>>,
 }
@@ -112,12 +114,15 @@ pub(crate) fn announce(kind: &str, name: &dyn fmt::Display) {
     }
 }
 
-/// Makes a loop, runs `future` on it, and closes it.
+/// Makes a loop, runs `future` on it, lets dropped streams finish sending, and closes it.
 ///
 /// The outer error is the loop's own, such as a failed callback that nobody handled.
 #[track_caller]
 pub fn block_on<F: Future>(future: F) -> Result<F::Output> {
-    Loop::new()?.block_on(future)
+    let event_loop = Loop::new()?;
+    let output = event_loop.block_on(future)?;
+    while Rc::strong_count(&event_loop.0.0.lingering) > 1 && event_loop.run_once()? {}
+    Ok(output)
 }
 
 impl Loop {
@@ -128,6 +133,7 @@ impl Loop {
             object,
             executor: Executor::default(),
             watched: Cell::new(false),
+            lingering: Rc::default(),
             member: RefCell::default(),
         };
         Ok(Loop(LocalHandle(Rc::new(shared))))

@@ -166,7 +166,8 @@ macro_rules! plain_settings {
         }
     )*};
 }
-plain_settings!(bool, u8, i32, u32, u64, usize, crate::cluster::Policy, crate::cluster::ReadyWhen);
+plain_settings!(bool, u8, i32, u32, u64, usize);
+plain_settings!(crate::cluster::Policy, crate::cluster::ReadyWhen, crate::http::LogFormat);
 
 /// Declares setters, for a type with a method `set(name, setting, value)`.
 macro_rules! settings {

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ops::Deref;
 use std::rc::Rc;
+use std::time::Duration;
 
 pub use crate::address::{Address, ToAddress};
 pub use crate::server::Server;
@@ -11,7 +12,7 @@ pub use crate::udp::{UdpOptions, UdpSocket};
 
 use crate::{Result, Stream, current};
 
-/// A server whose connections are streams. Dropping it closes them too.
+/// A server whose connections are streams. Dropping it stops listening, and leaves them open.
 ///
 /// ```
 /// use sixphase::{Stream, net::Listener};
@@ -35,10 +36,13 @@ impl Listener {
         let local = current()?;
         let server = Server::new(make!("make a server", six_server_new(local.as_ptr()))?)?;
         let listener = Listener { server, arrivals: Default::default() };
-        let arrivals = listener.arrivals.clone();
+        let arrivals = Rc::downgrade(&listener.arrivals);
         listener.server.0.follow("connection", move |_, values| {
-            let stream = values[0].as_object().and_then(|object| object.try_into().ok());
-            arrivals.borrow_mut().extend(stream);
+            let stream: Option<Stream> =
+                values[0].as_object().and_then(|object| object.try_into().ok());
+            if let Some(arrivals) = arrivals.upgrade() {
+                arrivals.borrow_mut().extend(stream);
+            }
         })?;
         Ok(listener)
     }
@@ -56,6 +60,13 @@ impl Listener {
             Some(stream) => Ok(Some(stream)),
             None => self.closed().await.map(|()| None),
         }
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        let stopped = self.stop(Duration::MAX).and_then(|()| self.set_ref(false));
+        self.server.0.data().outlives_owner.set(stopped.is_ok());
     }
 }
 

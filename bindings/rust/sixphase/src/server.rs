@@ -20,14 +20,23 @@ pub(crate) struct State {
     awaits_answer: Cell<bool>,
     stopping: Cell<bool>,
     stopped_here: Cell<bool>,
+    pub outlives_owner: Cell<bool>,
 }
 
 /// The part of a [`Listener`](crate::net::Listener) or an [HTTP server](crate::http::Server) that
-/// listens. Dropping it closes its connections at once; [`stop`](Self::stop) lets them finish.
+/// listens.
 ///
 /// In a cluster's worker it listens through the primary, and is stopped when the worker is withdrawn.
 pub struct Server(pub(crate) Observed<State>);
-owner!(Server, 0);
+object!(Server, 0);
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if !self.0.data().outlives_owner.get() {
+            self.close();
+        }
+    }
+}
 
 impl Server {
     pub(crate) fn new(raw: Counted) -> Result<Server> {

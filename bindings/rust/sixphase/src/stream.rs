@@ -292,8 +292,12 @@ impl Stream {
 
     /// Closes it when its queue is sent. It is never ended here: that would vouch for the whole.
     fn linger(&self) -> Result<()> {
-        let object = Object::clone(self);
-        let timer = current()?.set_timeout(LINGER, move || object.close())?;
+        let (local, object) = (current()?, Object::clone(self));
+        let lingering = local.0.lingering.clone();
+        let timer = local.set_timeout(LINGER, move || {
+            drop(lingering);
+            object.close();
+        })?;
         for event in ["drain", "finish", "close"] {
             let (object, timer) = (Object::clone(self), timer.clone());
             self.hear(event, move |_| {

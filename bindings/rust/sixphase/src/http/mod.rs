@@ -25,7 +25,7 @@ use std::time::Duration;
 pub(crate) use request::Part;
 pub use request::Request;
 pub use response::Departure;
-pub use server::Server;
+pub use server::{LogFormat, Server};
 pub use websocket::{Payload, Upgrade, WebSocket};
 
 use crate::net::ToAddress;

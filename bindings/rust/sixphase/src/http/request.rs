@@ -4,6 +4,7 @@ use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt;
 use std::future::poll_fn;
+use std::net::IpAddr;
 use std::pin::Pin;
 use std::ptr::NonNull;
 use std::rc::Rc;
@@ -15,7 +16,7 @@ use crate::net::Address;
 use crate::promise::{Promise, completion};
 use crate::{Code, Error, Object, Result, Value, callback, ffi, sys};
 
-const HEAD_VALUES: usize = sys::SIX_REQUEST_UPGRADE as usize + 1;
+const HEAD_VALUES: usize = sys::SIX_REQUEST_FORWARDED_FOR as usize + 1;
 
 /// What the requests of one connection share.
 struct Connection {
@@ -228,6 +229,11 @@ impl Request {
     /// Returns the client's end of the connection.
     pub fn peer_addr(&self) -> Result<Address> {
         self.address(sys::SIX_REMOTE)
+    }
+
+    /// Returns the client's address if a trusted proxy has named one.
+    pub fn forwarded_for(&self) -> Option<IpAddr> {
+        self.field(sys::SIX_REQUEST_FORWARDED_FOR).as_str()?.parse().ok()
     }
 
     /// Gives the connection's value of type `T`, which `make` makes for its first request.

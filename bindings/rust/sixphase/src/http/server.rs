@@ -14,7 +14,20 @@ use crate::ffi::c_string;
 use crate::net::{self, ToAddress};
 use crate::{Code, Error, Object, Outcome, Result, Value, callback, current, sys, warning};
 
-/// An HTTP server. It listens and stops as a [`net::Server`] does.
+/// The form of the access log's lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
+pub enum LogFormat {
+    /// `127.0.0.1:50000 - "GET /path HTTP/1.1" 200 13`, ending in the body's size.
+    Text = sys::SIX_HTTP_LOG_TEXT,
+    /// The same, and then the duration.
+    Timed = sys::SIX_HTTP_LOG_TIMED,
+    /// An object of time, client, method, target, version, status, bytes and duration_ms.
+    Json = sys::SIX_HTTP_LOG_JSON,
+}
+
+/// An HTTP server. It listens and stops as a [`net::Server`] does, and dropping it cuts its
+/// connections.
 ///
 /// Each request is a task of its own. One that fails, panics or forgets to answer gives 500, or
 /// cuts a response that has begun, and the server runs on. An error is also a
@@ -103,7 +116,36 @@ impl Server {
         call!("stop the log", six_http_log_to(self.as_ptr(), -1, c"".as_ptr())).map(drop)
     }
 
+    fn set_text(&self, name: &str, setting: i32, text: &str) -> Result<()> {
+        let text = c_string(text)?;
+        call!("set", name, six_http_set_text(self.as_ptr(), setting, text.as_ptr())).map(drop)
+    }
+
+    /// Sets the peers whose X-Forwarded-For and X-Forwarded-Proto count: at first, local ones.
+    ///
+    /// Each is an IP address, a network such as "10.0.0.0/8", "unix", or "*" for all.
+    pub fn set_trusted_proxies(&self, proxies: &[&str]) -> Result<()> {
+        self.set_text("trusted_proxies", sys::SIX_HTTP_TRUSTED_PROXIES, &proxies.join(","))
+    }
+
+    /// Sets fields for each response that has none of the same name.
+    pub fn set_common_fields(&self, fields: &[(&str, &str)]) -> Result<()> {
+        let mut lines = String::new();
+        for (name, value) in fields {
+            // The core reads lines, so these would make another field.
+            if name.contains([':', '\n']) || value.contains(['\r', '\n']) {
+                return Err(Error::build(Code::EHEADER, "set", "common_fields", None));
+            }
+            lines += &format!("{name}: {value}\n");
+        }
+        self.set_text("common_fields", sys::SIX_HTTP_COMMON_FIELDS, &lines)
+    }
+
     settings! {
+        /// Requests that handlers have not finished: 0, no limit. Past it, 503.
+        set_max_exchanges(usize) = SIX_HTTP_MAX_EXCHANGES;
+        /// The form of the access log's lines: text.
+        set_log_format(LogFormat) = SIX_HTTP_LOG_FORMAT;
         /// Bytes in a request's head or trailer: 65,536. Past it, 414 or 431.
         set_max_head_bytes(usize) = SIX_HTTP_MAX_HEAD_BYTES;
         /// Fields in a request's head or trailer: 256. Past it, 431.

@@ -166,3 +166,24 @@ fn files_are_sent_by_a_mount_or_a_handler_and_compressed_on_request() {
         Ok(())
     });
 }
+
+#[test]
+fn proxies_are_trusted_and_fields_added_as_set() {
+    run(async {
+        let (server, mut requests, _) = handing_over().await?;
+        server.set_common_fields(&[("x-a", "1"), ("x-b", "2")])?;
+        assert_eq!(code(server.set_common_fields(&[("x-a", "1\nx-c: 3")])), Code::EHEADER);
+        assert_eq!(code(server.set_trusted_proxies(&["nobody"])), Code::EINVAL);
+        for (proxies, named) in [(&["127.0.0.1"][..], "192.0.2.1".parse().ok()), (&[], None)] {
+            server.set_trusted_proxies(proxies)?;
+            let client = Stream::connect(server.local_addr()?).await?;
+            client.send("GET / HTTP/1.0\r\nX-Forwarded-For: 192.0.2.1\r\n\r\n").await?;
+            let request = requests.recv().await.unwrap();
+            assert_eq!(request.forwarded_for(), named);
+            request.respond(200, &[Header::new("x-a", "mine")], "")?;
+            let response = String::from_utf8(read_to_end(&client).await?)?;
+            assert!(response.contains("x-b: 2\r\n") && !response.contains("x-a: 1"), "{response}");
+        }
+        Ok(())
+    });
+}

@@ -66,6 +66,30 @@ fn a_dropped_stream_still_sends_what_it_accepted() {
 }
 
 #[test]
+fn block_on_waits_for_a_dropped_stream() -> Outcome {
+    let (ours, mut theirs) = UnixStream::pair()?;
+    let reader = std::thread::spawn(move || std::io::copy(&mut theirs, &mut std::io::sink()));
+    sixphase::block_on(async { Stream::open(ours)?.queue(vec![0; 4 << 20]) })??;
+    assert_eq!(reader.join().unwrap()?, 4 << 20);
+    Ok(())
+}
+
+#[test]
+fn a_connection_outlives_its_listener() {
+    run(async {
+        let (listener, client, served) = connected().await?;
+        let server = sixphase::Object::clone(&listener);
+        drop(listener);
+        time::yield_now().await?;
+        client.send("still").await?;
+        assert_eq!(served.recv().await?.unwrap(), b"still");
+        drop(served);
+        until(|| !server.is_open()).await;
+        Ok(())
+    });
+}
+
+#[test]
 fn a_reset_is_an_error_and_never_an_end() {
     run(async {
         let (_listener, client, served) = connected().await?;
