@@ -18,9 +18,33 @@ file(GENERATE OUTPUT embedded.c CONTENT "${embedded}")
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 add_executable(sixctl ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
 target_include_directories(sixctl PRIVATE .)
-# The archive makes it one file, which a wheel can put among its scripts.
-target_link_libraries(sixctl PRIVATE sixphase_static PkgConfig::ctl_libraries)
-target_link_options(sixctl PRIVATE LINKER:--as-needed)
+target_link_options(sixctl PRIVATE LINKER:--as-needed LINKER:--gc-sections)
+
+# Every app has a sixctl process, and every command is one. Loading ten shared libraries would
+# double their memory and their time to start.
+option(SIXPHASE_CTL_ARCHIVES "Link sixctl's libraries into it, where they have archives" ON)
+if(SIXPHASE_CTL_ARCHIVES)
+  # At a fixed address, OpenSSL's tables are not rewritten, and so copied, in each process.
+  target_link_options(sixctl PRIVATE -no-pie)
+  add_dependencies(sixctl sixphase_static)
+  target_include_directories(sixctl PRIVATE ../include)
+  target_include_directories(sixctl SYSTEM PRIVATE ${ctl_libraries_INCLUDE_DIRS})
+  target_compile_options(sixctl PRIVATE ${ctl_libraries_CFLAGS_OTHER})
+  target_link_libraries(sixctl PRIVATE $<TARGET_FILE:sixphase_static>)
+  foreach(module ctl_libraries ${SIXPHASE_MODULES})
+    foreach(name ${${module}_STATIC_LIBRARIES})
+      if(NOT name MATCHES "^(m|dl|rt|pthread)$")
+        find_library(SIXCTL_LIBRARY_${name} NAMES lib${name}.a lib${name}_a.a ${name}
+                     HINTS ${${module}_LIBRARY_DIRS} REQUIRED)
+        set(name ${SIXCTL_LIBRARY_${name}})
+      endif()
+      list(APPEND libraries ${name})
+    endforeach()
+  endforeach()
+  target_link_libraries(sixctl PRIVATE -Wl,--start-group ${libraries} -Wl,--end-group Threads::Threads)
+else()
+  target_link_libraries(sixctl PRIVATE sixphase_static PkgConfig::ctl_libraries)
+endif()
 
 if(SKBUILD)
   install(TARGETS sixctl DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT sixctl)

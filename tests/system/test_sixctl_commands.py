@@ -227,9 +227,15 @@ def test_the_foreground_mode_prints_logs_reloads_and_stops(ctl):
 @pytest.mark.parametrize("code", [0, 1])
 def test_the_foreground_mode_ends_with_its_apps(ctl, code):
     ctl.write("app.sh", f"echo out; echo error >&2; exit {code}")
-    done = ctl.run("start", "app.sh", "--no-daemon", "--no-autorestart")
+    done = ctl.run("start", "app.sh", "--no-daemon", "--no-autorestart", "-o", "/dev/stdout")
     assert (done.returncode, done.stdout) == (code, "out\n")
     assert "error" in done.stderr.splitlines()
+
+
+def test_the_foreground_mode_works_as_process_1(ctl):
+    wrapper = ["unshare", "--map-root-user", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    ctl.write("app.sh", "tr '\\0' ' ' < /proc/1/cmdline; echo; kill -TERM 1\n" + SLEEPER)
+    assert "runtime app.sh" in ctl("runtime", "app.sh", wrapper=wrapper)
 
 
 def test_the_manual_and_the_completions_know_every_command(ctl):

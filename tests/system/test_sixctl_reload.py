@@ -9,7 +9,7 @@ import sys
 import threading
 
 import pytest
-from clusters import LANGUAGES, Client, is_running, wait_until, worker
+from clusters import LANGUAGES, ROOT, Client, is_running, wait_until, worker
 from sixctl import NODE_SERVER, accepts, free_port
 
 ACTIVATED = """
@@ -163,3 +163,61 @@ def test_a_stop_cuts_a_reload_short(ctl):
         ctl("stop", "app")
         assert "cut short" in reload.stderr.read()
     assert ctl.pids() == [0, 0]
+
+
+def test_a_node_app_may_try_a_port_and_close_it(ctl):
+    script = """
+    const net = require('net');
+    const probe = net.createServer().listen(0, '127.0.0.1', () => {
+      const { port } = probe.address();
+      probe.close(() => net.createServer().listen(port, '127.0.0.1', () => console.log('again')));
+    });
+    """
+    ctl("start", ctl.write("app.js", script), "-i", 1, "--merge-logs", "--no-autorestart")
+    ctl.await_log("again")
+
+
+ASKS_FOR_A_SUCCESSOR = """
+import os, sixphase
+from sixphase import cluster, http
+
+server = http.create_server(lambda request, response: response.end()).listen(0)
+if os.path.exists("asked"):
+    print("second", os.getpid())
+else:
+    open("asked", "w").close()
+    cluster.member().ready()
+    cluster.member().replace()
+sixphase.run()
+"""
+
+
+def test_a_sixphase_worker_that_asks_for_a_successor_gets_one(ctl):
+    ctl("start", ctl.write("app.py", ASKS_FOR_A_SUCCESSOR), "--interpreter", sys.executable)
+    ctl.await_log("\n")
+    wait_until(lambda: ctl.pids() == [int(ctl.log().split()[1])])
+    assert ctl.fields("restart_time") == [1]
+
+
+def test_the_sixphase_command_is_a_worker(ctl):
+    port = free_port()
+    examples = ROOT / "bindings/python/examples"
+    arguments = ["app:app", "--app-dir", examples, "--port", port]
+    ctl("start", f"{sys.prefix}/bin/sixphase", "-i", 2, "--min-uptime=1m", "--", *arguments)
+    ctl("reload", "sixphase")
+    with contextlib.closing(Client(port)) as client:
+        client.request("GET", "/")
+        assert client.getresponse().status == 200
+    assert ctl.fields("restart_time") == [1, 1]
+
+
+@pytest.mark.parametrize("kind", ["c", "node"])
+def test_workers_leave_when_their_primary_is_killed(ctl, kind):
+    port, _ = serve(ctl, kind)
+    rows = ctl.rows()
+    os.kill(ctl.daemon(), signal.SIGKILL)
+    os.kill(rows[0]["sixctl"]["primary"], signal.SIGKILL)
+    wait_until(lambda: not any(is_running(row["pid"]) for row in rows))
+    assert not accepts(port)
+    wait_until(lambda: all(row["sixctl"]["ready"] for row in ctl.rows()))
+    assert answerer(port) in ctl.pids()

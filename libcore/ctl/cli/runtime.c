@@ -1,6 +1,7 @@
 /* The foreground mode, for containers: the apps live as long as this process, which prints their
  * logs. The daemon runs as usual, so other commands work meanwhile. */
 #include "cli/cli.h"
+#include "config/config.h"
 
 #include <sys/wait.h>
 
@@ -61,6 +62,15 @@ static json *read_specs(const invocation *call) {
     return specs;
 }
 
+/* Files for containers often name /dev/stdout or /dev/null, and expect the output here. */
+static void keep_on_disk(json *spec, const char *key, const char *suffix) {
+    const char *path = get_text(spec, key);
+    if (is_among(path, "/dev/null /dev/stdout /dev/stderr") || strncmp(path, "/proc/", 6) == 0) {
+        put(spec, key, NULL);
+        spec_settle_log(spec, key, suffix);
+    }
+}
+
 static void end_all(const json *names) {
     OWNED_JSON own = fetch_own(names, false);
     OWNED_JSON request = request_new("delete");
@@ -81,6 +91,8 @@ int command_runtime(const invocation *call) {
         append(names, share(get(spec, "name")));
         /* One file for each app is known before it starts, so no line is missed or repeated. */
         put_flag(spec, "merge_logs", true);
+        keep_on_disk(spec, "out_file", "out");
+        keep_on_disk(spec, "error_file", "error");
         follow_file(&list, get_text(spec, "out_file"), false, print_raw);
         follow_file(&list, get_text(spec, "error_file"), true, print_raw);
     }

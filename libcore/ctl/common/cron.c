@@ -41,8 +41,8 @@ static bool read_range(char *at, int field, uint64_t *allowed) {
     if (*at == '/') {
         step = strtol(at + 1, &at, 10);
     }
-    if (*at || step < 1 || step > 60 || first < fields[field].least || last > fields[field].most ||
-        first > last) {
+    if (*at || step < 1 || step > 60 || first < 0 || first < fields[field].least ||
+        last > fields[field].most || first > last) {
         return false;
     }
     for (long value = first; value <= last; value += step) {
@@ -70,8 +70,11 @@ bool cron_parse(const char *pattern, cron *out) {
     char *words[CRON_FIELDS + 1];
     char *rest = copy;
     int count = 0;
-    while (count <= CRON_FIELDS && (words[count] = strtok_r(rest, " \t", &rest))) {
-        count++;
+    for (; count <= CRON_FIELDS; count++) {
+        words[count] = strtok_r(rest, " \t", &rest);
+        if (!words[count]) {
+            break;
+        }
     }
     if (count != CRON_FIELDS && count != CRON_FIELDS - 1) {
         return false;

@@ -96,8 +96,8 @@ char *absolute(const char *base, const char *path) {
     char *rest = joined;
     for (const char *part; (part = strsep(&rest, "/"));) {
         if (same(part, "..")) {
-            while (end > result && *--end != '/') {
-            }
+            char *slash = memrchr(result, '/', (size_t)(end - result));
+            end = slash ? slash : result;
         } else if (*part && !same(part, ".")) {
             end = stpcpy(stpcpy(end, "/"), part);
         }

@@ -19,7 +19,8 @@
 /* The version of the saved list, of an app's record, and of what goes over the sockets. */
 enum { FORMAT_VERSION = 1, MAX_INSTANCES = 512 };
 
-/* Defines a six_callback whose user data is `parameter`. */
+/* Defines a six_callback whose user data is `parameter`, a declaration. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define CALLBACK(name, parameter) \
     static void name##_body(parameter, const six_value *args); \
     static six_status name(uintptr_t user, const six_value *args, size_t count) { \
@@ -29,6 +30,8 @@ enum { FORMAT_VERSION = 1, MAX_INSTANCES = 512 };
     } \
     static void name##_body(__attribute__((unused)) parameter, \
                             __attribute__((unused)) const six_value *args)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 typedef struct json_object json;
 

@@ -43,6 +43,8 @@ void settings_fill_defaults(json *spec);
 /* spec.c. `source` says where `app` is from, and `environment` is the NAME of env_NAME or null. */
 json *spec_make(const json *app, const json *flags, const char *environment, const char *source);
 void spec_check_ranges(const json *spec, const char *source);
+/* Makes the log `key` absolute, or gives it the usual path, which ends in `suffix`. */
+void spec_settle_log(json *spec, const char *key, const char *suffix);
 json *current_environment(void);
 /* Returns the specs so that each comes after those of them that it depends on. */
 json *specs_in_order(const json *specs);

@@ -151,8 +151,8 @@ static json *split_words(const char *text) {
 
 static json *read_list(const json *value, kind of) {
     OWNED_TEXT spaced = format("%s", text_of(value));
-    for (char *comma; of != WORDS && (comma = strchr(spaced, ','));) {
-        *comma = ' ';
+    for (char *at = spaced; of != WORDS && *at; at++) {
+        *at = (char)(*at == ',' ? ' ' : *at);
     }
     OWNED_JSON items = is_list(value)     ? share(value)
                        : is_scalar(value) ? split_words(spaced)

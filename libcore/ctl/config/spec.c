@@ -119,7 +119,8 @@ static void find_script(json *spec, const char *source) {
     if (!*written) {
         die("%s: script: it is missing", source);
     }
-    if (!path && strchr(written, ' ') && (path = find_program(spec, "bash"))) {
+    if (!path && strchr(written, ' ')) {
+        path = find_program(spec, "bash");
         use_shell(spec, written);
     }
     if (!path) {
@@ -163,7 +164,7 @@ static void settle_name(json *spec, const char *source) {
     }
 }
 
-static void settle_log(json *spec, const char *key, const char *suffix) {
+void spec_settle_log(json *spec, const char *key, const char *suffix) {
     OWNED_TEXT name = format("%s", get_text(spec, "name"));
     for (char *at = name; (at = strpbrk(at, " /\\'\"`$&|;<>*?()"));) {
         *at = '-';
@@ -212,8 +213,8 @@ json *spec_make(const json *app, const json *flags, const char *environment, con
     if (!get(spec, "instances")) {
         put_number(spec, "instances", 1);
     }
-    settle_log(spec, "out_file", "out");
-    settle_log(spec, "error_file", "error");
+    spec_settle_log(spec, "out_file", "out");
+    spec_settle_log(spec, "error_file", "error");
     json *watched = json_object_new_array();
     EACH (item, get(spec, "watch")) {
         OWNED_TEXT path = resolve(cwd, text_of(item));

@@ -60,9 +60,14 @@ static void on_listen(const node_link *self, const json *request) {
     send_line(self, line, fd);
 }
 
-static void on_report(const node_link *self, const char *event) {
+static void on_report(const node_link *self, const json *report) {
     worker *owner = self->owner;
-    if (same(event, "listening")) {
+    const char *event = get_text(report, "event");
+    /* The sockets of a worker that is being ended are kept for the next. */
+    if (same(event, "closed") && owner->stage == RUNNING) {
+        sockets_drop(get_text(report, "host"), (int)get_number(report, "port"),
+                     (int)get_number(report, "serial"), &owner->sockets);
+    } else if (same(event, "listening")) {
         owner->listens = true;
         if (!get_flag(app.spec, "wait_ready")) {
             instance_worker_ready(owner);
@@ -86,7 +91,7 @@ static void on_messages(void *user, const char *data, size_t size) {
         } else if (same(get_text(message, "event"), "listen")) {
             on_listen(self, message);
         } else {
-            on_report(self, get_text(message, "event"));
+            on_report(self, message);
         }
     }
 }

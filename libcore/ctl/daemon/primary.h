@@ -123,6 +123,8 @@ void output_tend_own_log(void);
 /* sockets.c: listening sockets for workers that are not sixphase programs. */
 /* Returns a socket that stays the primary's and sets its bit in `holder`, or returns -errno. */
 int sockets_get(const char *host, int port, int serial, uint64_t *holder);
+/* Takes a socket from a worker that has closed it, and closes it if no other has it. */
+void sockets_drop(const char *host, int port, int serial, uint64_t *holder);
 void sockets_review(void);
 
 /* node.c: Node's own channel to a parent. */

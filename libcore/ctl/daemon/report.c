@@ -79,7 +79,11 @@ void record_write(void) {
     json *instances = json_object_new_array();
     json *workers = json_object_new_array();
     for (const instance *each = app.instances; each; each = each->next) {
-        append(instances, describe(each));
+        json *row = describe(each);
+        if (each->goal == GOAL_RESTART) {
+            put_text(row, "status", status_names[LAUNCHING]);
+        }
+        append(instances, row);
     }
     for (const worker *each = app.workers; each; each = each->next) {
         json *item = json_object_new_object();

@@ -76,50 +76,78 @@ static int listen_tcp(const char *host, int port) {
     return fd;
 }
 
-int sockets_get(const char *host, int port, int serial, uint64_t *holder) {
-    struct shared *spare = NULL;
+static uint64_t bit_of(const struct shared *socket) { return UINT64_C(1) << (socket - table); }
+
+static struct shared *find(const char *host, int port, int serial) {
     for (struct shared *each = table; each < table + COUNT(table); each++) {
-        if (!each->host) {
-            spare = spare ? spare : each;
-        } else if (same(each->host, host) && each->port == port && each->serial == serial) {
-            *holder |= UINT64_C(1) << (each - table);
-            return each->fd;
+        if (each->host && same(each->host, host) && each->port == port && each->serial == serial) {
+            return each;
         }
     }
-    if (!spare) {
-        return -EMFILE;
-    }
-    int fd = port < 0 ? listen_unix(host) : listen_tcp(host, port);
-    if (fd >= 0) {
-        *spare = (struct shared){format("%s", host), port, serial, fd, 0};
-        *holder |= UINT64_C(1) << (spare - table);
-    }
-    return fd;
+    return NULL;
 }
 
-void sockets_review(void) {
+int sockets_get(const char *host, int port, int serial, uint64_t *holder) {
+    struct shared *socket = find(host, port, serial);
+    for (struct shared *spare = table; !socket && spare < table + COUNT(table); spare++) {
+        if (!spare->host) {
+            int fd = port < 0 ? listen_unix(host) : listen_tcp(host, port);
+            if (fd < 0) {
+                return fd;
+            }
+            *spare = (struct shared){format("%s", host), port, serial, fd, 0};
+            socket = spare;
+        }
+    }
+    if (!socket) {
+        return -EMFILE;
+    }
+    *holder |= bit_of(socket);
+    return socket->fd;
+}
+
+static uint64_t held_by_workers(void) {
     uint64_t held = 0;
     for (const worker *each = app.workers; each; each = each->next) {
         held |= each->sockets;
     }
+    return held;
+}
+
+static void close_socket(struct shared *socket) {
+    if (socket->port < 0) {
+        unlink(socket->host);
+    }
+    close(socket->fd);
+    free(socket->host);
+    socket->host = NULL;
+}
+
+void sockets_drop(const char *host, int port, int serial, uint64_t *holder) {
+    struct shared *socket = find(host, port, serial);
+    if (socket) {
+        *holder &= ~bit_of(socket);
+        if (!(held_by_workers() & bit_of(socket))) {
+            close_socket(socket);
+        }
+    }
+}
+
+void sockets_review(void) {
+    uint64_t held = held_by_workers();
     for (const instance *each = app.instances; each; each = each->next) {
         bool coming = each->status == WAITING || each->goal == GOAL_RESTART ||
                       (each->current && !each->current->ready);
         held |= coming ? UINT64_MAX : 0;
     }
     for (struct shared *each = table; each < table + COUNT(table); each++) {
-        if (!each->host || held >> (each - table) & 1) {
+        if (!each->host || held & bit_of(each)) {
             each->unused_since = 0;
             continue;
         }
         each->unused_since = each->unused_since ? each->unused_since : six_now();
         if (!app_is_running() || is_due(each->unused_since + UNUSED_LIFETIME)) {
-            if (each->port < 0) {
-                unlink(each->host);
-            }
-            close(each->fd);
-            free(each->host);
-            each->host = NULL;
+            close_socket(each);
         }
     }
 }

@@ -49,8 +49,11 @@ void trees_expire(void) {
 
 static void read_all(void) {
     DIR *folder = opendir("/proc");
+    if (!folder) {
+        return;
+    }
     size_t room = 0;
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+    for (const struct dirent *entry; (entry = readdir(folder));) {
         if (all_count == room) {
             room = room * 2 + 256;
             all = resize(all, room * sizeof *all);
@@ -58,9 +61,7 @@ static void read_all(void) {
         all_count += is_digits(entry->d_name) &&
                      process_read((pid_t)strtol(entry->d_name, NULL, 10), &all[all_count]);
     }
-    if (folder) {
-        closedir(folder);
-    }
+    closedir(folder);
 }
 
 static bool was_member(const tree *self, const process_info *process) {

@@ -115,7 +115,8 @@ static void add(const char *path, bool is_root) {
 
 static void add_root(const char *path) {
     DIR *folder = opendir(path);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+    for (const struct dirent *entry = folder ? readdir(folder) : NULL; entry;
+         entry = readdir(folder)) {
         OWNED_TEXT below = format("%s/%s", path, entry->d_name);
         if (entry->d_name[0] != '.' && !is_ignored(below) && is_folder(below)) {
             add(below, false);

@@ -111,6 +111,10 @@ static void add_arguments(six_command *command, const char *key) {
 
 static void set_environment(six_command *command, const instance *owner) {
     OWNED_JSON all = json_object_new_object();
+    /* Python would hold its output back from a pipe. */
+    if (strncmp(basename(program()), "python", 6) == 0) {
+        put_text(all, "PYTHONUNBUFFERED", "1");
+    }
     put_all(all, get(app.spec, "inherited_env"));
     put_all(all, get(app.spec, "env"));
     put_text(all, "PWD", get_text(app.spec, "cwd"));

@@ -54,10 +54,22 @@ function install() {
   }
 
   // An idle connection is never closed under its client: its next answer says that it is the last.
-  function onRequest(request, response) {
+  function onRequest(response) {
+    if (!response?.once) return;
     if (stopSignal !== null) response.shouldKeepAlive = false;
     requests++;
     response.once('close', onResponseClosed);
+  }
+
+  // Listeners would not do: libraries remove those of 'request', and HTTP/2 acts on their presence.
+  function observe(server) {
+    const { emit } = server;
+    servers.add(server);
+    server.emit = function (name, first, second) {
+      if (name === 'connection') onConnection(first);
+      else if (name === 'request' || name === 'checkContinue') onRequest(second);
+      return emit.apply(this, arguments);
+    };
   }
 
   // The server still looks open, so that the app's own handler of the signal can close it.
@@ -108,18 +120,23 @@ function install() {
     // The nth server on port 0 is the same port in every instance.
     const serial = port ? 0 : (uses.get(host) ?? 0);
     if (!port) uses.set(host, serial + 1);
+    const place = { host, port: port || 0, serial };
     const hold = setInterval(() => {}, 60000);
     waiting.set(++tickets, (errno, handle) => {
       clearInterval(hold);
       if (errno) return this.emit('error', refusal(errno, address, port));
-      if (!servers.has(this)) this.prependListener('connection', onConnection).prependListener('request', onRequest);
-      servers.add(this);
+      if (!servers.has(this)) observe(this);
+      const { close } = handle;
+      handle.close = function (...args) {
+        if (stopSignal === null) tell('closed', place);
+        return close.apply(this, args);
+      };
       this._handle = handle;
       proceed();
       if (stopSignal !== null) stopAccepting(this);
       tell('listening');
     });
-    tell('listen', { ticket: tickets, host, port: port || 0, serial });
+    tell('listen', { ticket: tickets, ...place });
   };
 
   process.on('internalMessage', (message, handle) => {
