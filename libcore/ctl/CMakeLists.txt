@@ -25,7 +25,8 @@ target_link_options(sixctl PRIVATE LINKER:--as-needed LINKER:--gc-sections)
 option(SIXPHASE_CTL_ARCHIVES "Link sixctl's libraries into it, where they have archives" ON)
 if(SIXPHASE_CTL_ARCHIVES)
   # At a fixed address, OpenSSL's tables are not rewritten, and so copied, in each process.
-  target_link_options(sixctl PRIVATE -no-pie)
+  # Sorting puts the constants that are used on fewer pages.
+  target_link_options(sixctl PRIVATE -no-pie LINKER:--sort-section=name)
   add_dependencies(sixctl sixphase_static)
   target_include_directories(sixctl PRIVATE ../include)
   target_include_directories(sixctl SYSTEM PRIVATE ${ctl_libraries_INCLUDE_DIRS})

@@ -32,7 +32,7 @@ OBJECT = """{apps: [{
 }]}"""
 FILES = {
     "a.json": JSON,
-    "a.yml": YAML,
+    "A.YML": YAML,
     "a.config.js": f"console.log('noise'); setInterval(() => 0, 9); module.exports = {OBJECT}",
     "a.config.mjs": f"export default {OBJECT}",
 }
@@ -66,7 +66,7 @@ def test_every_format_gives_the_same_app(ctl, name, windows):
         ("a.json", "{}".encode("utf-16"), "save it as UTF-8"),
         ("a.json", '{"apps": []}', "a.json: apps: expected a list"),
         ("a.json", "[1]", "apps[0]: expected a map"),
-        ("a.yml", "apps:\n  - name: x\n\tscript: y", "a.yml:3: not YAML"),
+        ("a.yml", "apps:\n  - name: x\n\tscript: y", "a.yml:3: not YAML: a tab"),
         ("a.yml", "name: a\nname: b", "a.yml:2: name is given twice"),
         ("a.yml", "&a [*a]", "32 levels"),
         ("a.config.js", "\nmodule.exports = {apps: nothing}", "a.config.js:2"),

@@ -83,6 +83,14 @@ bool is_among(const char *word, const char *list) {
 
 bool is_digits(const char *text) { return *text && !text[strspn(text, "0123456789")]; }
 
+char *lower_case(const char *text) {
+    char *copy = format("%s", text);
+    for (char *at = copy; *at; at++) {
+        *at = (char)(*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
+    }
+    return copy;
+}
+
 int signal_number(const char *name) {
     if (is_digits(name)) {
         long number = strtol(name, NULL, 10);

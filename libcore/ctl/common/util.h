@@ -58,6 +58,7 @@ bool ends_with(const char *text, const char *end);
 /* Whether `word` is one of the words of `list`, which spaces separate. */
 bool is_among(const char *word, const char *list);
 bool is_digits(const char *text);
+char *lower_case(const char *text);
 /* Returns the number of "SIGINT", "int" or "2", or 0. */
 int signal_number(const char *name);
 int64_t wall_ms(void);

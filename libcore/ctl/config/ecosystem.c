@@ -9,7 +9,8 @@ enum { MOST_APPS = 1024 };
 
 static bool has_extension(const char *path, const char *list) {
     const char *dot = strrchr(path, '.');
-    return dot && is_among(dot, list);
+    OWNED_TEXT extension = lower_case(dot ? dot : "");
+    return dot && is_among(extension, list);
 }
 
 bool is_ecosystem(const char *path) {

@@ -69,10 +69,7 @@ static bool is_scalar(const json *value) {
 
 static char *folded(const json *value) {
     const char *text = text_of(value);
-    char *copy = format("%s", text + strspn(text, " \t"));
-    for (char *at = copy; *at; at++) {
-        *at = (char)(*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
-    }
+    char *copy = lower_case(text + strspn(text, " \t"));
     for (size_t size = strlen(copy); size && strchr(" \t", copy[size - 1]);) {
         copy[--size] = '\0';
     }

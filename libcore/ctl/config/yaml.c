@@ -83,7 +83,9 @@ static void load(yaml_parser_t *parser, const char *path, yaml_document_t *docum
     if (parser->error == YAML_READER_ERROR) {
         die("%s: byte %zu: %s; save it as UTF-8", path, parser->problem_offset, parser->problem);
     }
-    die("%s:%zu: not YAML: %s", path, parser->problem_mark.line + 1, parser->problem);
+    bool at_tab = *parser->buffer.pointer == '\t';
+    die("%s:%zu: not YAML: %s", path, parser->problem_mark.line + 1,
+        at_tab ? "a tab; indent with spaces" : parser->problem);
 }
 
 json *yaml_read(const char *path, const char *text, size_t size) {
