@@ -28,7 +28,7 @@ __attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct
 }
 
 static int make_contexts(void **state) {
-    // NOLINTNEXTLINE(cert-env33-c)
+    // NOLINTNEXTLINE(bugprone-command-processor,cert-env33-c)
     FILE *output = popen("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "
                          "-subj /CN=a.test -keyout - -out - 2>/dev/null",
                          "r");
