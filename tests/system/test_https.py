@@ -9,6 +9,7 @@ import socket
 import ssl
 import subprocess
 import threading
+import time
 
 import pytest
 import trustme
@@ -38,6 +39,9 @@ async def app(scope, receive, send):
         await send({"type": "http.response.body", "body": b"x", "more_body": True})
         await receive()
     await send({"type": "http.response.body", "body": body or json.dumps(facts).encode()})
+    if scope["path"] == "/background":
+        await asyncio.sleep(0.2)
+        print("background work is done", flush=True)
 """
 
 NODE = """
@@ -293,6 +297,19 @@ def test_idle_connections_outlast_the_grace_of_a_reload_but_not_a_stop(site):
         server.process.terminate()
         assert forgotten.sock.recv(1) == b""
         assert server.wait() == 0
+
+
+@pytest.mark.slow
+def test_late_request_to_a_withdrawn_worker_keeps_its_background_work(site):
+    with site.command("--workers", 1, "--timeout-graceful-shutdown", 2) as server:
+        idle = site.connect(server)
+        ask(idle)
+        reload(server)
+        past_the_grace = time.monotonic() + 2.5
+        until(lambda: time.monotonic() > past_the_grace)
+        idle.request("GET", "/background")
+        assert idle.getresponse().read()
+        server.expect("background work is done")
 
 
 def test_withdrawn_worker_exits_when_its_keep_alive_ends(site):

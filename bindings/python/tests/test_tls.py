@@ -307,20 +307,29 @@ def test_close_without_close_notify_is_not_an_end(allowed):
     assert sixphase.run(main()) == (b"" if allowed else "ETRUNCATED")
 
 
-def test_failed_handshakes_reach_no_handler():
+@pytest.mark.parametrize(
+    ("sent", "timeout", "codes"),
+    [
+        (b"", 0.05, []),
+        (b"\x16\x03\x01", 60, ["ECONNRESET"]),
+        (b"GET / HTTP/1.1\r\n\r\n", 60, ["EPROTO"]),
+    ],
+    ids=["silent", "cut off", "plain HTTP"],
+)
+def test_failed_handshake_reaches_no_handler(sent, timeout, codes):
     async def main():
-        handled = []
-        context = tls.ServerContext(LOCAL, handshake_timeout=0.05)
+        handled, errors = [], []
+        context = tls.ServerContext(LOCAL, handshake_timeout=timeout)
         async with tls.create_server(context, handled.append).listen() as server:
-            errors = []
             server.on("handshakeError", lambda error: errors.append(error.code))
-            for sent in (b"", b"\x16\x03\x01", b"GET / HTTP/1.1\r\n\r\n"):
-                with socket.create_connection(server.address) as peer:
+            with socket.create_connection(server.address, 30) as peer:
+                if sent:
                     peer.sendall(sent)
-                    assert await asyncio.to_thread(peer.recv, 100) == b""
+                    peer.shutdown(socket.SHUT_WR)
+                assert await asyncio.to_thread(peer.recv, 100) == b""
         return handled, errors
 
-    assert sixphase.run(main()) == ([], ["ETIMEDOUT", "EPROTO"])
+    assert sixphase.run(main()) == ([], codes)
 
 
 def test_client_hears_of_refusal_and_of_silence():

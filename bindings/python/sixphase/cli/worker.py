@@ -19,6 +19,8 @@ from sixphase.errors import Error
 STDOUT, STDERR = 1, 2
 # Time for cancelled requests to clean up.
 CANCEL_TIMEOUT = 1.0
+# A server that closes this long after its deadline was not closed by it.
+LINGERED = 0.25
 # Time for what they have left running, such as threads, once lifespan's shutdown is over.
 LEFTOVER_TIMEOUT = 2.0
 # One Ctrl-C can arrive twice: from the terminal, and from a wrapper that passes it on.
@@ -141,6 +143,9 @@ class _Service:
             await self._listen(server)
             await server.wait_closed()
         left = 0 if self._deadline is None else self._deadline - self._loop.time()
+        if self._tls is not None and left < -LINGERED:
+            # It has served idle connections past the grace, so the last request's work is recent.
+            left = options.grace
         if running := await server.wait_idle(left):
             logger.warning("Cancelling %d unfinished calls of the application", running)
             self._has_cancelled = True
@@ -193,6 +198,7 @@ class _Service:
         self._deadline = self._loop.time() + self._options.grace
 
     def _note_cut(self, connections: int) -> None:
+        self._deadline = self._loop.time()
         logger.warning("Cutting %d connections that outlasted the graceful shutdown", connections)
 
 
