@@ -79,9 +79,9 @@ sanitize)
     in_workspace build --all-features --examples
     # Preloaded, it checks the children for leaks too.
     test_under "'env', 'LD_PRELOAD=$(gcc -print-file-name=libasan.so)'"
-    # This also sees each bad read and write, but has no pidfds, and so no children.
+    # This sees each bad read and write too. It is slow, and lacks pidfds and openat2.
     test_under "'valgrind', '-q', '--error-exitcode=9', '--fair-sched=yes'" \
-        --skip cluster:: --skip processes:: --skip http_2
+        lifetimes:: emitter:: tasks:: operations:: http:: --skip mount
     ;;
 generate)
     need_rust
