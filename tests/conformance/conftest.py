@@ -5,7 +5,12 @@ import socket
 import subprocess
 
 import pytest
-from languages import ROOT, SERVERS, chosen, wait_for
+from languages import INEXPRESSIBLE, ROOT, SERVERS, chosen, wait_for
+
+
+def pytest_collection_modifyitems(items):
+    left_out = {f"{test}[{name}]" for name, tests in INEXPRESSIBLE.items() for test in tests}
+    items[:] = [item for item in items if item.name not in left_out]
 
 
 @pytest.fixture(scope="module", params=chosen(SERVERS))

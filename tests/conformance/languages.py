@@ -29,8 +29,14 @@ SERVERS = {
     "go-native": [BUILT / "server-go", "native"],
     "python": [sys.executable, PROGRAMS / "server.py"],
     "python-asgi": [sys.executable, PROGRAMS / "asgi_server.py"],
+    "python-wsgi": [sys.executable, PROGRAMS / "wsgi_server.py"],
     "rust": [RUST / "server"],
     "rust-axum": [RUST / "server-axum"],
+}
+
+# The tests of what an interface has no way to express.
+INEXPRESSIBLE = {
+    "python-wsgi": {"test_trailers_follow_a_chunked_body", "test_trailers_follow_the_body"},
 }
 
 # Those that have the route /ws.

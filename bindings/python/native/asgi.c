@@ -62,6 +62,7 @@ static six_status start_soon(sp_dispatcher *self) {
 
 static six_status start_some(uintptr_t user, const six_value *Py_UNUSED(args),
                              size_t Py_UNUSED(count)) {
+    sp_need_gil();
     sp_dispatcher *self = (sp_dispatcher *)user;
     uint64_t deadline = six_now() + TURN_BUDGET_NS;
     size_t scheduled = 0;
@@ -79,6 +80,7 @@ static six_status start_some(uintptr_t user, const six_value *Py_UNUSED(args),
 /* A turn's requests start together after its reads. By then a short body has arrived, and the
  * interpreter stays in the processor's caches from one request to the next. */
 static six_status on_request(uintptr_t user, const six_value *head, size_t Py_UNUSED(count)) {
+    sp_need_gil();
     sp_dispatcher *self = (sp_dispatcher *)user;
     six_status status = self->first_unstarted ? SIX_OK : start_soon(self);
     if (status < 0) {

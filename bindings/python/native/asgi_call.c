@@ -70,7 +70,10 @@ void sp_request_wake(sp_request *request) {
     sp_set_raised(error);
 }
 
-static void release_request(uintptr_t user) { Py_DECREF((PyObject *)user); }
+static void release_request(uintptr_t user) {
+    sp_need_gil();
+    Py_DECREF((PyObject *)user);
+}
 
 six_status sp_request_await(sp_request *request, sp_completion start, six_callback callback) {
     six_status status = start(request->dispatcher->server, request->id, callback,

@@ -2,6 +2,7 @@
 #include "asgi.h"
 
 static six_status on_outcome(uintptr_t user, const six_value *args, size_t Py_UNUSED(count)) {
+    sp_need_gil();
     sp_request *request = (sp_request *)user;
     if (args[0].kind == SIX_ERROR) {
         request->peer_ended = true;
@@ -24,6 +25,7 @@ static void lose_body(sp_request *request) { request->body_ended = request->peer
 
 /* The part is kept with the request, so that none is lost if the call that waits is cancelled. */
 static six_status on_read(uintptr_t user, const six_value *args, size_t Py_UNUSED(count)) {
+    sp_need_gil();
     sp_request *request = (sp_request *)user;
     request->reading = false;
     request->body_ended = !args[2].bits;

@@ -38,7 +38,10 @@ static PyObject *address_of(six_server *server, six_exchange id, int32_t side) {
     return name ? pair_of(name, port < 0 ? Py_NewRef(Py_None) : PyLong_FromLong(port)) : NULL;
 }
 
-static void release_addresses(uintptr_t user) { Py_DECREF((PyObject *)user); }
+static void release_addresses(uintptr_t user) {
+    sp_need_gil();
+    Py_DECREF((PyObject *)user);
+}
 
 PyObject *sp_asgi_addresses(const sp_dispatcher *dispatcher, const six_value *head) {
     PyObject *addresses = (PyObject *)(uintptr_t)head[SIX_REQUEST_CONNECTION].bits;

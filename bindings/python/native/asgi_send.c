@@ -166,6 +166,7 @@ static sp_outcome send_start(sp_request *request, PyObject *message) {
 
 static six_status on_drain(uintptr_t user, const six_value *Py_UNUSED(args),
                            size_t Py_UNUSED(count)) {
+    sp_need_gil();
     sp_request *request = (sp_request *)user;
     request->draining = false;
     sp_request_wake(request);

@@ -16,6 +16,7 @@ static int call(PyObject *callable, const six_value *args, size_t count) {
 }
 
 six_status sp_call(uintptr_t user, const six_value *args, size_t count) {
+    sp_need_gil();
     PyGILState_STATE gil = PyGILState_Ensure();
     six_status status = call((PyObject *)user, args, count) < 0 ? sp_failed() : SIX_OK;
     PyGILState_Release(gil);
@@ -23,6 +24,7 @@ six_status sp_call(uintptr_t user, const six_value *args, size_t count) {
 }
 
 void sp_release(uintptr_t user) {
+    sp_need_gil();
     PyGILState_STATE gil = PyGILState_Ensure();
     Py_XDECREF((PyObject *)user);
     PyGILState_Release(gil);

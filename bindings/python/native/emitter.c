@@ -125,6 +125,7 @@ static PyObject *call_with(const emitter *self, PyObject *callable, const six_va
 }
 
 static six_status call_listener(uintptr_t user, const six_value *args, size_t count) {
+    sp_need_gil();
     const listener *entry = (listener *)user;
     PyObject *result = call_with(entry->owner, entry->callable, args, count);
     if (result && PyCoro_CheckExact(result)) {
@@ -135,6 +136,7 @@ static six_status call_listener(uintptr_t user, const six_value *args, size_t co
 }
 
 static void release_listener(uintptr_t user) {
+    sp_need_gil();
     listener entry = *(listener *)user;
     PyMem_Free((void *)user);
     *entry.previous = entry.next;

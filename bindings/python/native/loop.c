@@ -34,9 +34,32 @@ static bool is_only_thread(void) {
     return PyInterpreterState_ThreadHead(thread->interp) == thread && !PyThreadState_Next(thread);
 }
 
+atomic_bool sp_has_lazy_loop;
+/* This thread's state, while its loop runs on without the GIL. */
+static _Thread_local PyThreadState *left_dropped;
+
+void sp_loop_make_lazy(sp_loop *loop) {
+    loop->lazy = true;
+    sp_has_lazy_loop = true;
+}
+
+void sp_retake_gil(void) {
+    PyThreadState *thread = left_dropped;
+    if (thread) {
+        left_dropped = NULL;
+        PyEval_RestoreThread(thread);
+    }
+}
+
 static six_status drop_gil(uintptr_t user, const six_value *args, size_t Py_UNUSED(count)) {
     sp_loop *loop = (sp_loop *)user;
     bool may_block = args->bits;
+    if (loop->lazy && left_dropped) {
+        /* Had anything been ready, the prepare phase would have taken the GIL to run it. */
+        loop->ready_at_poll = false;
+        loop->polling_thread = left_dropped;
+        return SIX_OK;
+    }
     loop->ready_at_poll = loop->count > 0;
     loop->polling_thread = may_block || !is_only_thread() ? PyEval_SaveThread() : NULL;
     return SIX_OK;
@@ -44,9 +67,11 @@ static six_status drop_gil(uintptr_t user, const six_value *args, size_t Py_UNUS
 
 static six_status take_gil(uintptr_t user, const six_value *Py_UNUSED(args),
                            size_t Py_UNUSED(count)) {
-    PyThreadState *thread = ((sp_loop *)user)->polling_thread;
-    if (thread) {
-        PyEval_RestoreThread(thread);
+    const sp_loop *loop = (sp_loop *)user;
+    if (loop->lazy) {
+        left_dropped = loop->polling_thread;
+    } else if (loop->polling_thread) {
+        PyEval_RestoreThread(loop->polling_thread);
     }
     return SIX_OK;
 }
@@ -128,12 +153,16 @@ static PyObject *loop_call_soon_threadsafe(sp_loop *self, PyObject *const *args,
 /* As in asyncio, a timer that is due takes its place behind what is ready. */
 static six_status on_due(uintptr_t user, const six_value *Py_UNUSED(args),
                          size_t Py_UNUSED(count)) {
+    sp_need_gil();
     sp_handle *handle = (sp_handle *)user;
     handle->timer = 0;
     return sp_loop_enqueue(handle->loop, (PyObject *)handle) < 0 ? sp_failed() : SIX_OK;
 }
 
-static void release_handle(uintptr_t user) { Py_DECREF((PyObject *)user); }
+static void release_handle(uintptr_t user) {
+    sp_need_gil();
+    Py_DECREF((PyObject *)user);
+}
 
 static double seconds_now(void) { return (double)six_now() / NANOSECONDS; }
 
@@ -240,6 +269,7 @@ static PyObject *loop_enqueue(PyObject *self, PyObject *handle) {
 static PyObject *loop_run_core(PyObject *object, PyObject *Py_UNUSED(ignored)) {
     const sp_loop *self = (sp_loop *)object;
     six_status status = six_loop_run(self->core);
+    sp_need_gil();
     six_error *error = NULL;
     if (status >= 0) {
         Py_RETURN_NONE;

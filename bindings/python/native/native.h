@@ -1,13 +1,15 @@
 /* What the files of the native extension share.
  *
- * Everything here needs the GIL. A loop drops it only inside its poll, where no callback runs, so a
- * callback written in C has it too. A function that fails returns null or -1 with an exception set.
+ * Everything here needs the GIL. A loop drops it for its poll, and may leave it dropped, so a
+ * callback written in C begins with sp_need_gil. A function that fails returns null or -1 with an
+ * exception set.
  */
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <sixphase.h>
+#include <stdatomic.h>
 #include <structmember.h>
 
 #define SP_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -144,6 +146,8 @@ struct sp_loop {
     /* Whether the core will run the queue, and whether a post is on its way to arrange that. */
     bool armed;
     bool posted;
+    /* Whether the GIL stays dropped after a poll, until a callback needs it. */
+    bool lazy;
     char closed;
     char debug;
     char stopping;
@@ -155,6 +159,18 @@ struct sp_loop {
 extern PyTypeObject sp_loop_type;
 
 int sp_loop_init(void);
+/* From now on a turn takes the GIL only if one of its callbacks needs it. */
+void sp_loop_make_lazy(sp_loop *loop);
+
+extern atomic_bool sp_has_lazy_loop;
+void sp_retake_gil(void);
+/* Takes the GIL, for the rest of the turn, if this thread's loop has left it dropped. */
+static inline void sp_need_gil(void) {
+    if (atomic_load_explicit(&sp_has_lazy_loop, memory_order_relaxed)) {
+        sp_retake_gil();
+    }
+}
+
 /* Casts, or raises TypeError. */
 sp_loop *sp_loop_of(PyObject *object);
 /* Appends a handle, ours or asyncio's, to the ready queue, from any thread. */

@@ -41,6 +41,7 @@ static int run_one(sp_loop *loop, PyObject *handle) {
  * callbacks. */
 static six_status run_ready(uintptr_t user, const six_value *Py_UNUSED(args),
                             size_t Py_UNUSED(count)) {
+    sp_need_gil();
     sp_loop *loop = (sp_loop *)user;
     six_status status = SIX_OK;
     for (size_t left = loop->count; left && loop->count && status == SIX_OK; left--) {
@@ -61,6 +62,7 @@ static six_status run_ready(uintptr_t user, const six_value *Py_UNUSED(args),
 
 static six_status on_post(uintptr_t user, const six_value *Py_UNUSED(args),
                           size_t Py_UNUSED(count)) {
+    sp_need_gil();
     sp_loop *loop = (sp_loop *)user;
     loop->posted = false;
     return loop->count && !loop->armed ? arm(loop) : SIX_OK;

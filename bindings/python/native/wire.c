@@ -48,6 +48,7 @@ static PyObject *receive_soon(wire *self, PyObject *data) {
 }
 
 static six_status on_data(uintptr_t user, const six_value *args, size_t Py_UNUSED(count)) {
+    sp_need_gil();
     wire *self = (wire *)user;
     PyObject *data = PyBytes_FromStringAndSize(args->data, (Py_ssize_t)args->bits);
     if (!data) {

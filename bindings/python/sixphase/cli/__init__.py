@@ -1,4 +1,4 @@
-"""The `sixphase` command: an ASGI server, alone or as a cluster."""
+"""The `sixphase` command: an ASGI and WSGI server, alone or as a cluster."""
 
 import asyncio
 import os

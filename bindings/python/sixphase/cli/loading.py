@@ -8,7 +8,6 @@ import os
 import sys
 from typing import Any
 
-from sixphase.asgi import Application
 from sixphase.cli.output import StartError
 
 
@@ -74,8 +73,19 @@ def _takes(function: Any, count: int) -> bool:
     return True
 
 
-async def application(found: Any, name: str, is_factory: bool) -> Application:
-    """Calls a factory, and checks that the outcome can be an ASGI 3 application."""
+def _looks_like_wsgi(app: Any) -> bool:
+    """A wrapper that takes any arguments is judged by what it says that it wraps."""
+    if not callable(app) or not _takes(app, 2):
+        return False
+    inner = inspect.unwrap(app)
+    functions = app, type(app).__call__, inner, type(inner).__call__
+    if any(map(inspect.iscoroutinefunction, functions)):
+        return False
+    return not _takes(app, 3) or _takes(inner, 2)
+
+
+async def application(found: Any, name: str, is_factory: bool, interface: str) -> tuple[Any, bool]:
+    """Calls a factory, and checks the outcome. Returns it, and whether it speaks WSGI."""
     _, call = split_call(name)
     args, keywords = call or ([], {})
     is_factory = is_factory or call is not None
@@ -88,16 +98,19 @@ async def application(found: Any, name: str, is_factory: bool) -> Application:
                 found = await found
         except Exception as error:
             raise LoadError(f"the factory {name!r} failed") from _from_its_own_frames(error)
-    if _takes(found, 3):
-        app: Application = found
-        return app
+    is_wsgi = interface == "wsgi" or (interface == "auto" and _looks_like_wsgi(found))
+    if _takes(found, 2 if is_wsgi else 3):
+        return found, is_wsgi
     if not callable(found):
         why = f"{type(found).__name__} is not callable"
     elif _takes(found, 0) and not is_factory:
         why = "if it makes one, pass --factory"
-    elif _takes(found, 2):
+    elif is_wsgi:
+        why = "it does not take (environ, start_response)"
+    elif _takes(found, 2) and interface != "auto":
         why = "it takes two arguments, as a WSGI application does"
     else:
         why = "it does not take (scope, receive, send)"
     subject = f"what {name!r} returned" if is_factory else repr(name)
-    raise LoadError(f"{subject} is not an ASGI 3 application: {why}")
+    kind = {"auto": "an ASGI 3 or WSGI", "wsgi": "a WSGI"}.get(interface, "an ASGI 3")
+    raise LoadError(f"{subject} is not {kind} application: {why}")

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import sixphase
+from sixphase import wsgi
 from sixphase._http_server import LOG_FORMATS, LogFormat
 from sixphase.cli import environment, foreign, https, loading
 from sixphase.cli.output import LEVELS
@@ -46,6 +47,8 @@ class Options(argparse.Namespace):
     app: str
     app_dir: str
     factory: bool
+    interface: str
+    threads: int
     root_path: str
     lifespan: str
     host: str
@@ -218,7 +221,7 @@ def _root_path(text: str) -> str:
 
 def _add_application(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("application").add_argument
-    add("app", metavar="MODULE:ATTRIBUTE", type=_application, help="the ASGI 3 application")
+    add("app", metavar="MODULE:ATTRIBUTE", type=_application, help="an ASGI or WSGI application")
     add("--app-dir", metavar="FOLDER", type=_folder, default=".", help="import from here first (.)")
     add("--chdir", metavar="FOLDER", help="run there; other paths are then relative to it")
     add("--env-file", metavar="FILE", help="variables to set, unless they are set already")
@@ -226,6 +229,10 @@ def _add_application(parser: argparse.ArgumentParser) -> None:
     add("-e", "--env", metavar="NAME=VALUE", type=_pair("="), help="a variable to set", **many)
     add("--factory", action="store_true", help="call the attribute to get the application")
     add("--root-path", metavar="PATH", type=_root_path, default="", help="a proxy's path prefix")
+    interfaces = ("auto", "asgi", "asgi3", "wsgi")
+    add("--interface", choices=interfaces, default="auto", help="what it speaks (auto)")
+    threads, usual = _integer(1, wsgi.MAX_THREADS), wsgi.DEFAULT_THREADS
+    add("--threads", metavar="N", type=threads, default=usual, help=f"for WSGI views ({usual})")
     add("--lifespan", choices=("auto", "on", "off"), default="auto", help="run lifespan (auto)")
 
 
@@ -417,7 +424,7 @@ def parse(arguments: Sequence[str] | None, *, exits: bool = True) -> Options:
     parser = (argparse.ArgumentParser if exits else _RaisingParser)(
         prog="sixphase",
         usage="%(prog)s MODULE:ATTRIBUTE [options]",
-        description="Serves an ASGI application. SIGTERM and Ctrl-C let its requests finish.",
+        description="Serves an ASGI or WSGI app. SIGTERM and Ctrl-C let its requests finish.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"sixphase {sixphase.__version__}")

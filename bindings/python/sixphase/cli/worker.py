@@ -8,13 +8,16 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
-from sixphase import asgi, cluster, health
+from sixphase import asgi, cluster, health, wsgi
 from sixphase.cli import https, loading, output
 from sixphase.cli.options import Options
 from sixphase.cli.output import logger
 from sixphase.errors import Error
+
+Server = asgi.Server | wsgi.Server
 
 STDOUT, STDERR = 1, 2
 # Time for cancelled requests to clean up.
@@ -42,7 +45,7 @@ class _Service:
         self._has_cancelled = False
         self._alone = cluster.is_primary()
         self._tls = https.context(options)
-        self._server: asgi.Server | None = None
+        self._server: Server | None = None
         self._signalled: float | None = None
         self._deadline: float | None = None
 
@@ -95,24 +98,39 @@ class _Service:
 
     async def _live(self, found: object) -> None:
         options = self._options
-        app = await loading.application(found, options.app, options.factory)
+        app, is_wsgi = await loading.application(
+            found, options.app, options.factory, options.interface
+        )
+        if is_wsgi:
+            output.revive()
+            await self._serve(lambda: self._wsgi_server(app))
+            return
         lifespan = asgi.Lifespan(app, required=options.lifespan == "on")
         if options.lifespan != "off":
             await lifespan.startup()
         output.revive()
         try:
-            await self._serve(app, lifespan.state)
+            await self._serve(lambda: self._asgi_server(app, lifespan.state))
         except Exception:
             await lifespan.shutdown()
             raise
         await lifespan.shutdown()
 
-    async def _serve(self, app: asgi.Application, state: dict[str, Any]) -> None:
+    def _wsgi_server(self, app: wsgi.Application) -> Server:
         options = self._options
-        # What start-up made lives on, so no later collection needs to walk it.
-        gc.collect()
-        gc.freeze()
-        server = asgi.Server(
+        return wsgi.Server(
+            app,
+            threads=options.threads,
+            root_path=options.root_path,
+            multiprocess=not self._alone,
+            idle_timeout=options.idle_timeout,
+            gzip_level=options.gzip_level,
+            **options.http_settings,
+        )
+
+    def _asgi_server(self, app: asgi.Application, state: dict[str, Any]) -> Server:
+        options = self._options
+        return asgi.Server(
             app,
             root_path=options.root_path,
             state=state,
@@ -125,6 +143,13 @@ class _Service:
             gzip_level=options.gzip_level,
             **options.http_settings,
         )
+
+    async def _serve(self, make_server: Callable[[], Server]) -> None:
+        options = self._options
+        # What start-up made lives on, so no later collection needs to walk it.
+        gc.collect()
+        gc.freeze()
+        server = make_server()
         with server:
             self._server = server
             for route, folder in zip(options.static_routes, options.static_folders, strict=True):
@@ -147,12 +172,15 @@ class _Service:
             # It has served idle connections past the grace, so the last request's work is recent.
             left = options.grace
         if running := await server.wait_idle(left):
-            logger.warning("Cancelling %d unfinished calls of the application", running)
             self._has_cancelled = True
+            if isinstance(server, wsgi.Server):
+                logger.warning("Leaving %d unfinished calls of the application", running)
+                return
+            logger.warning("Cancelling %d unfinished calls of the application", running)
             server.cancel()
             await server.wait_idle(CANCEL_TIMEOUT)
 
-    def _start_log(self, server: asgi.Server) -> None:
+    def _start_log(self, server: Server) -> None:
         path, form = self._options.access_logfile, self._options.access_log_format
         if path is None:
             if logger.isEnabledFor(logging.INFO):
@@ -167,7 +195,7 @@ class _Service:
             except OSError as error:
                 raise output.StartError(f"cannot log to {path!r}: {error.strerror}") from None
 
-    async def _listen(self, server: asgi.Server) -> None:
+    async def _listen(self, server: Server) -> None:
         backlog, urls = self._options.backlog, []
         secure = self._tls is not None
         server.on("listening", lambda host, port: urls.append(output.url(host, port, secure)))
