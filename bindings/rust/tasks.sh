@@ -55,10 +55,8 @@ check_coverage() {
 case $command in
 build)
     need_rust
-    in_workspace build --release --example hello --example cluster
-    for name in hello cluster; do
-        install -D "build/rust/release/examples/$name" "build/examples/$name-rust"
-    done
+    in_workspace build --release --package sixphase-demos
+    install -D -t build/examples build/rust/release/{hello,cluster}-rust
     ;;
 programs)
     need_rust
