@@ -79,7 +79,8 @@ func (l *Loop) Queue(ctx context.Context, work func(context.Context) error, done
 	if l.claim == nil || work == nil || done == nil {
 		return explained(ErrInvalid, op, "work", "a function or the loop is nil")
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	given := ctx
+	ctx, cancel := context.WithCancel(given)
 	stopFollowing := context.AfterFunc(l.lifetime, cancel)
 	result, id := make(chan error, 1), new(uint64)
 	var stopCancelling func() bool
@@ -98,7 +99,8 @@ func (l *Loop) Queue(ctx context.Context, work func(context.Context) error, done
 				result <- &PanicError{Value: p, Stack: debug.Stack()}
 			}
 		}()
-		if ctx.Err() != nil {
+		// These two end before the contexts that follow them, such as that of the work before.
+		if given.Err() != nil || l.lifetime.Err() != nil {
 			result <- failure(raw.ECANCELED, "run", "work")
 		} else {
 			result <- work(ctx)
