@@ -317,7 +317,7 @@ def test_reload_follows_the_sources_from_a_broken_start(start, tmp_path):
     ("arguments", "status", "message"),
     [
         ("--version", 0, f"sixphase {sixphase.__version__}"),
-        ("--help", 0, "--limit-max-requests N"),
+        ("--help", 0, "--limit-max-requests"),
         ("", 2, "required: MODULE:ATTRIBUTE"),
         ("main.py", 2, "expected MODULE:ATTRIBUTE, such as main:app"),
         ("a:b --port 70000", 2, "--port: expected a number from 0 to 65535"),

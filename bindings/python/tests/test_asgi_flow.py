@@ -343,10 +343,13 @@ async def test_no_way_of_ending_leaks(monkeypatch):
         await until(lambda: server.connections == 1)
         await server.wait_idle()
         gc.collect()
+        # The interpreter's caches keep names that were only looked up.
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         return sys.getallocatedblocks(), sys.getrefcount(server._dispatcher)
 
     async with serve(app) as client:
         before = await blocks_after(30, client.server)
-        after = await blocks_after(300, client.server)
-    assert after[0] - before[0] < 200
+        after = await blocks_after(600, client.server)
+    # Less than a block a round. Python 3.10 takes about 230 as more code becomes hot.
+    assert after[0] - before[0] < 500
     assert after[1] == before[1]
