@@ -10,7 +10,7 @@ typedef struct watched {
     six_watch *watch;
     char *path;
     /* A root is watched without what is below, so that node_modules costs no watches. */
-    bool is_root, is_folder;
+    bool is_root, is_folder, is_pending;
 } watched;
 
 static watched *watches;
@@ -81,9 +81,13 @@ CALLBACK(on_change, watched *self) {
 }
 
 CALLBACK(on_ready, watched *self) {
-    if (self->is_root) {
-        app_note("watching %s", self->path);
+    self->is_pending = false;
+    for (const watched *each = watches; each; each = each->next) {
+        if (each->is_pending) {
+            return;
+        }
     }
+    app_note("watching %s", encode(get(app.spec, "watch")));
 }
 
 CALLBACK(on_error, watched *self) { app_note("%s", six_error_message(args[0].data)); }
@@ -105,7 +109,7 @@ static void add(const char *path, bool is_root) {
         return;
     }
     watched *self = allocate(sizeof *self);
-    *self = (watched){watches, watch, format("%s", path), is_root, is_folder(path)};
+    *self = (watched){watches, watch, format("%s", path), is_root, is_folder(path), true};
     watches = self;
     six_on(watch, "ready", on_ready, (uintptr_t)self);
     six_on(watch, "change", on_change, (uintptr_t)self);
