@@ -25,3 +25,6 @@ def test_pip_install_gives_a_package_with_its_own_library(tmp_path):
     (library,) = output.split()
     assert Path(library).is_relative_to(tmp_path)
     assert "--workers" in subprocess.check_output([tmp_path / "bin/sixphase", "--help"], text=True)
+    assert (tmp_path / "bin/sixctl").read_bytes().startswith(b"\x7fELF")
+    assert "resurrect" in subprocess.check_output([tmp_path / "bin/sixctl", "--help"], text=True)
+    assert (tmp_path / "share/man/man1/sixctl.1").is_file()
