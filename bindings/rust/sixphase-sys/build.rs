@@ -80,12 +80,13 @@ fn link(module: &str, installed: bool) -> Result<(), String> {
     if installed {
         println!("cargo::rerun-if-changed={}", path.display());
     }
-    println!("cargo::rustc-link-lib=static:+whole-archive=sixphase");
+    // Archives that are not bundled stay in this order, which GNU ld needs.
+    println!("cargo::rustc-link-lib=static:-bundle,+whole-archive=sixphase");
     for line in pkg_config(&["--print-requires-private", module])?.lines() {
         let dependency = line.split(' ').next().unwrap_or(line);
         // llhttp's soname changes with every minor version, so its archive is preferred too.
         let kind = match archive(dependency, "libllhttp.a")? {
-            Some(_) if dependency == "libllhttp" => "static",
+            Some(_) if dependency == "libllhttp" => "static:-bundle",
             _ => "dylib",
         };
         for flag in pkg_config(&["--libs-only-l", dependency])?.split_whitespace() {
