@@ -56,6 +56,9 @@ type Server struct {
 	// TrustedProxies are the peers whose X-Forwarded-For and X-Forwarded-Proto count: addresses,
 	// networks, "unix" or "*". Nil is loopback and "unix". See [ForwardedFor].
 	TrustedProxies []string
+	// ProxyProtocolFrom are the peers, listed likewise, whose connections must begin with a PROXY
+	// header. The client that it names is the request's RemoteAddr.
+	ProxyProtocolFrom []string
 	// CommonHeader has fields for each response that lacks them.
 	CommonHeader http.Header
 
@@ -306,6 +309,10 @@ func (s *Server) setTexts(server pointer) error {
 		}
 	}
 	err := failure(raw.HttpSetText(server, raw.HTTP_COMMON_FIELDS, common.String()), "set", "CommonHeader")
+	if err == nil {
+		senders := strings.Join(s.ProxyProtocolFrom, ",")
+		err = failure(raw.HttpSetText(server, raw.HTTP_PROXY_PROTOCOL_FROM, senders), "set", "ProxyProtocolFrom")
+	}
 	if err != nil || s.TrustedProxies == nil {
 		return err
 	}

@@ -36,6 +36,7 @@ class Settings(TypedDict, total=False):
     deflate: bool
     max_concurrency: int
     trusted_proxies: str | Iterable[str]
+    proxy_protocol_from: str | Iterable[str]
     headers: Mapping[str, str] | Iterable[tuple[str, str]]
     gzip_level: int
     min_gzip_bytes: int
@@ -82,12 +83,10 @@ def _field_lines(fields: Any) -> bytes:
     return "\n".join(f"{name}:{value}" for name, value in pairs).encode("latin-1")
 
 
+_PEERS = 'it takes IP addresses, networks such as 10.0.0.0/8, "unix" and "*"'
 _TEXTS: dict[str, tuple[int, Callable[[Any], str | bytes], str]] = {
-    "trusted_proxies": (
-        raw.SIX_HTTP_TRUSTED_PROXIES,
-        _proxy_list,
-        'it takes IP addresses, networks such as 10.0.0.0/8, "unix" and "*"',
-    ),
+    "trusted_proxies": (raw.SIX_HTTP_TRUSTED_PROXIES, _proxy_list, _PEERS),
+    "proxy_protocol_from": (raw.SIX_HTTP_PROXY_PROTOCOL_FROM, _proxy_list, _PEERS),
     "headers": (
         raw.SIX_HTTP_COMMON_FIELDS,
         _field_lines,

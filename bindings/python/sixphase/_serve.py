@@ -25,7 +25,7 @@ def _words(name: str, value: Any) -> Iterator[str]:
             yield f"--{flag}" if value else f"--no-{flag}"
     elif not isinstance(value, list | tuple):
         yield f"--{flag}={value}"
-    elif name == "forwarded_allow_ips":
+    elif name in ("forwarded_allow_ips", "proxy_allow_from"):
         yield f"--{flag}={','.join(value)}"
     else:
         separator = "=" if name == "env" else ":"

@@ -108,7 +108,9 @@ enum {
      */
     SIX_HTTP_TRUSTED_PROXIES = 200,
     /** Lines of "name: value", up to 64 KiB, for each response that has no such field: none. */
-    SIX_HTTP_COMMON_FIELDS = 201
+    SIX_HTTP_COMMON_FIELDS = 201,
+    /** The peers, listed likewise, whose connections must begin with a PROXY header: none. */
+    SIX_HTTP_PROXY_PROTOCOL_FROM = 202
 };
 
 /**

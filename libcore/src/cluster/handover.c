@@ -84,8 +84,7 @@ static void failed(sx_tray *tray, six_status status) {
 static void lend(sx_connection *connection) {
     six_server *server = connection->server;
     six_member *member = sx_member_of(server);
-    if (!server->broker || !member->handing_over || !connection->origin ||
-        sx_is_tls(connection->stream)) {
+    if (!server->broker || !member->handing_over || !connection->origin || connection->is_bound) {
         return;
     }
     int fd = sx_io_detach(&((sx_socket_stream *)connection->stream)->io);
@@ -123,7 +122,8 @@ void sx_handover_start(six_member *member, uint64_t grace) {
         if (sx_is(server, &sx_http_server_class)) {
             sx_http_server *http = (sx_http_server *)server;
             http->offer_idle = lend;
-            uint64_t overtime = server->tls && !server->stopping ? linger(http, grace) : 0;
+            uint64_t overtime =
+                (server->tls || server->is_proxied) && !server->stopping ? linger(http, grace) : 0;
             longest.bits = overtime > longest.bits ? overtime : longest.bits;
         }
     }

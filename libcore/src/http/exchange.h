@@ -144,7 +144,8 @@ six_status sx_exchange_await(sx_exchange *exchange, sx_callback *place, sx_callb
 
 /* forwarded.c: puts what a trusted proxy says into the request. */
 void sx_forwarded_apply(sx_exchange *exchange);
-six_status sx_proxies_set(sx_http_server *server, const char *text);
+six_status sx_proxies_set(struct sx_proxies **place, const char *text);
+bool sx_sends_proxy_header(const six_server *server, six_stream *stream);
 
 /* common_fields.c: gives the wire a response's head, with the server's fields added. */
 void sx_common_fields_send(sx_exchange *exchange, const sx_headers *own);

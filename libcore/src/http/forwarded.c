@@ -56,7 +56,7 @@ static bool parse_network(six_slice text, network *out) {
     return bits <= most && host.size + 1 != text.size && parse_ip(host, out->address);
 }
 
-six_status sx_proxies_set(sx_http_server *server, const char *text) {
+six_status sx_proxies_set(struct sx_proxies **place, const char *text) {
     size_t room = 1;
     for (const char *at = text; *at; at++) {
         room += *at == ',';
@@ -79,8 +79,8 @@ six_status sx_proxies_set(sx_http_server *server, const char *text) {
             return SIX_EINVAL;
         }
     }
-    free(server->proxies);
-    server->proxies = proxies;
+    free(*place);
+    *place = proxies;
     return SIX_OK;
 }
 
@@ -108,6 +108,10 @@ static bool peer_is_trusted(const struct sx_proxies *proxies, six_stream *stream
     return port < 0
                ? proxies->unix_peers
                : parse_ip((six_slice){host, strlen(host)}, address) && is_trusted(proxies, address);
+}
+
+bool sx_sends_proxy_header(const six_server *server, six_stream *stream) {
+    return peer_is_trusted(((const sx_http_server *)server)->header_senders, stream);
 }
 
 static bool is_from_proxy(const sx_exchange *exchange) {

@@ -4,11 +4,10 @@
  * would be too late. One that fires too early looks at the real deadline and is set again. */
 #include "http/h1.h"
 #include "http/patience.h"
-#include "net/tls.h"
 
 static sx_h1_wait wait_between_requests(sx_h1 *h1) {
     const sx_http_server *server = sx_h1_server(h1);
-    if (server->server.lingering && sx_is_tls(sx_h1_stream(h1))) {
+    if (server->server.lingering && h1->http.base.is_bound) {
         h1->http.base.lingers = true;
     } else if (server->server.stopping) {
         return server->offer_idle && !h1->was_offered ? SX_WAIT_HANDOVER : SX_WAIT_LAST_CALL;

@@ -57,6 +57,7 @@ static void server_closed(sx_object *object) { sx_log_close((sx_http_server *)ob
 
 static void dispose_server(sx_object *object) {
     free(((sx_http_server *)object)->proxies);
+    free(((sx_http_server *)object)->header_senders);
     free(((sx_http_server *)object)->common_fields);
     sx_exchanges_free((sx_http_server *)object);
     sx_ws_free_codecs((sx_http_server *)object);
@@ -112,7 +113,7 @@ six_status six_http_server_new(six_loop *loop, six_server **out) {
     }
     sx_link_init(&server->spare_exchanges);
     sx_log_init(&server->log);
-    if (sx_proxies_set(server, "127.0.0.0/8,::1,unix") < 0) {
+    if (sx_proxies_set(&server->proxies, "127.0.0.0/8,::1,unix") < 0) {
         six_object_close(server);
         six_object_release(server);
         return SIX_ENOMEM;
@@ -124,7 +125,12 @@ six_status six_http_server_new(six_loop *loop, six_server **out) {
 six_status six_http_set_text(six_server *server, int32_t setting, const char *text) {
     SX_ENTER(server, &sx_http_server_class);
     if (text && setting == SIX_HTTP_TRUSTED_PROXIES) {
-        return sx_proxies_set((sx_http_server *)server, text);
+        return sx_proxies_set(&((sx_http_server *)server)->proxies, text);
+    }
+    if (text && setting == SIX_HTTP_PROXY_PROTOCOL_FROM) {
+        SX_TRY(sx_proxies_set(&((sx_http_server *)server)->header_senders, text));
+        server->is_proxied = *text ? sx_sends_proxy_header : NULL;
+        return SIX_OK;
     }
     if (text && setting == SIX_HTTP_COMMON_FIELDS) {
         return sx_common_fields_set((sx_http_server *)server, text);

@@ -40,6 +40,8 @@ typedef struct {
     sx_date date;
     sx_access_log log;
     struct sx_proxies *proxies;
+    /* The peers that send a PROXY header. Null until some are set. */
+    struct sx_proxies *header_senders;
     /* Null until some are set. */
     struct sx_common_fields *common_fields;
     /* Null until a folder is mounted. */

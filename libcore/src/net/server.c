@@ -2,6 +2,7 @@
 #include "net/server.h"
 
 #include "net/listener.h"
+#include "net/proxy_header.h"
 #include "net/socket.h"
 #include "net/tls.h"
 
@@ -77,7 +78,7 @@ static six_stream *secure(six_server *server, six_stream *plain) {
     return stream;
 }
 
-static six_status serve(six_server *server, six_stream *stream, uint32_t origin) {
+static six_status serve(six_server *server, six_stream *stream, uint32_t origin, bool proxied) {
     const sx_protocol *protocol = server->protocol;
     sx_connection *connection =
         calloc(1, protocol ? protocol->connection_size : sizeof *connection);
@@ -89,6 +90,7 @@ static six_status serve(six_server *server, six_stream *stream, uint32_t origin)
     connection->server = server;
     connection->stream = stream;
     connection->origin = origin;
+    connection->is_bound = proxied || sx_is_tls(stream);
     stream->owner = &connection->owner;
     if (server->accepted++ == 0 && server->broker) {
         server->broker->serving(server);
@@ -117,7 +119,14 @@ six_status sx_server_take_from(six_server *server, int fd, uint32_t origin) {
     }
     bool open = sx_is_open(server) && sx_is_open(sx_loop_of(server));
     sx_io_try_first(sx_loop_of(server), &socket->io);
-    six_status status = open ? serve(server, &socket->stream, origin) : SIX_ECLOSED;
+    six_status status = open ? SIX_OK : SIX_ECLOSED;
+    if (open && server->is_proxied && server->is_proxied(server, &socket->stream)) {
+        socket->proxy = calloc(1, sizeof *socket->proxy);
+        status = socket->proxy ? SIX_OK : SIX_ENOMEM;
+    }
+    if (status == SIX_OK) {
+        status = serve(server, &socket->stream, origin, socket->proxy != NULL);
+    }
     if (status < 0) {
         sx_handle_close(&socket->stream.handle);
     }
@@ -133,7 +142,7 @@ six_status six_server_adopt(six_server *server, six_stream *stream) {
         stream->write_state != SX_WRITE_OPEN) {
         return SIX_ECLOSED;
     }
-    return stream->owner || stream->consumer ? SIX_EBUSY : serve(server, stream, 0);
+    return stream->owner || stream->consumer ? SIX_EBUSY : serve(server, stream, 0, false);
 }
 
 void sx_server_stop_now(sx_object *object) {

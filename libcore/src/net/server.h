@@ -30,6 +30,8 @@ typedef struct {
     uint32_t origin;
     /* It was idle while its server was lingering, so the stop's first deadline spares it. */
     bool lingers;
+    /* Its descriptor alone is not the connection, as with TLS or after a PROXY header. */
+    bool is_bound;
 } sx_connection;
 
 typedef struct {
@@ -67,9 +69,11 @@ struct six_server {
     sx_link enrolment;
     /* Connections on their way to another worker, which a stop waits for. */
     size_t lent;
+    /* If set, says whether an accepted socket begins with a PROXY header. */
+    bool (*is_proxied)(const six_server *server, six_stream *stream);
     /* Null without TLS. */
     struct six_tls *tls;
-    /* A connection with TLS cannot be passed on, so at a reload an idle one stays until its
+    /* A bound connection cannot be passed on, so at a reload an idle one stays until its
      * keep-alive ends. For those, the stop has a second deadline, `overtime` after the first. */
     bool lingering;
     uint64_t overtime;

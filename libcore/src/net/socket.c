@@ -2,10 +2,12 @@
 #include "net/socket.h"
 
 #include "net/address.h"
+#include "net/proxy_header.h"
 
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <sixphase/net.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,13 +22,24 @@ static void want(sx_socket_stream *socket, unsigned event, bool wanted) {
     }
 }
 
+static void read_proxy_header(sx_socket_stream *socket, six_slice input) {
+    ptrdiff_t used = sx_proxy_header_read(socket->proxy, input);
+    if (used < 0) {
+        sx_stream_fail(&socket->stream, (six_status)used, "read the PROXY header");
+    } else if ((size_t)used < input.size) {
+        sx_stream_deliver(&socket->stream, input.data + used, input.size - (size_t)used);
+    }
+}
+
 /* One read a turn: a peer that sends without pause cannot starve the others. */
 static void read_once(sx_socket_stream *socket) {
     char *buffer = sx_loop_of(socket)->read_buffer;
     int fd = socket->io.fd;
     ssize_t size =
         socket->is_socket ? recv(fd, buffer, SX_READ_SIZE, 0) : read(fd, buffer, SX_READ_SIZE);
-    if (size > 0) {
+    if (size > 0 && socket->proxy && !socket->proxy->whole) {
+        read_proxy_header(socket, (six_slice){buffer, (size_t)size});
+    } else if (size > 0) {
         sx_stream_deliver(&socket->stream, buffer, (size_t)size);
     } else if (size == 0) {
         sx_stream_deliver_end(&socket->stream);
@@ -88,6 +101,11 @@ static void socket_stop(six_stream *stream) {
         socket->attempt->cancel(socket->attempt);
         socket->attempt = NULL;
     }
+    if (socket->proxy) {
+        sx_bytes_clear(&socket->proxy->held, NULL);
+        free(socket->proxy);
+        socket->proxy = NULL;
+    }
     if (stream->broken && socket->io.fd >= 0) {
         /* Closing then sends a reset. */
         setsockopt(socket->io.fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
@@ -99,6 +117,10 @@ static void socket_stop(six_stream *stream) {
 static six_status socket_address(six_stream *stream, int32_t side, char *host, size_t capacity,
                                  int32_t *port) {
     int fd = ((sx_socket_stream *)stream)->io.fd;
+    const sx_proxy_header *proxy = ((sx_socket_stream *)stream)->proxy;
+    if (side == SIX_REMOTE && proxy && proxy->whole && proxy->client.size) {
+        return sx_address_split(&proxy->client, host, capacity, port);
+    }
     sx_address address;
     SX_TRY(fd < 0 ? SIX_ENOTCONN : sx_address_of_socket(&address, fd, side));
     return sx_address_split(&address, host, capacity, port);

@@ -9,6 +9,8 @@ typedef struct {
     sx_io io;
     /* While connecting: the attempt, and the function that ends it if the stream closes first. */
     struct sx_attempt *attempt;
+    /* Set if the bytes begin with a PROXY header, and freed with the socket. */
+    struct sx_proxy_header *proxy;
     bool is_socket;
 } sx_socket_stream;
 

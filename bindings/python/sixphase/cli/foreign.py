@@ -28,9 +28,6 @@ _ADVICE = {
     "--reload-extra-file": "use --reload-include",
     "--preload": "each worker imports the application, which is how a reload gets new code",
     "--reuse-port": "workers share a port without it, and SIGHUP reloads them",
-    "--proxy-protocol --proxy-allow-from": (
-        "have the proxy send X-Forwarded-For, and use --forwarded-allow-ips"
-    ),
     "--statsd-host --statsd-prefix": "use --monitor, which serves Prometheus metrics",
     "-c --config": "pass flags, or call sixphase.serve from a program",
     "-D --daemon -p --pid -u --user -g --group -m --umask -n --name": _SUPERVISOR,

@@ -59,6 +59,8 @@ class Options(argparse.Namespace):
     backlog: int | None
     proxy_headers: bool
     forwarded_allow_ips: str | None
+    proxy_protocol: bool
+    proxy_allow_from: str
     header: list[tuple[str, str]]
     limit_concurrency: int
     limit_request_head: int
@@ -106,6 +108,7 @@ class Options(argparse.Namespace):
         proxies = self.forwarded_allow_ips if self.proxy_headers else ""
         settings = {
             "trusted_proxies": proxies,
+            "proxy_protocol_from": self.proxy_allow_from if self.proxy_protocol else None,
             "headers": self.header or None,
             "max_concurrency": self.limit_concurrency,
             "max_head_bytes": self.limit_request_head,
@@ -261,6 +264,9 @@ def _add_http(parser: argparse.ArgumentParser) -> None:
     add("--proxy-headers", action=argparse.BooleanOptionalAction, default=True, help=proxies)
     trusted = "the trusted addresses and networks, or * ($FORWARDED_ALLOW_IPS, or loopback)"
     add("--forwarded-allow-ips", metavar="LIST", help=trusted)
+    add("--proxy-protocol", action="store_true", help="take the client from a PROXY header")
+    senders = "the peers that must send one (loopback)"
+    add("--proxy-allow-from", metavar="LIST", default="127.0.0.0/8,::1,unix", help=senders)
     header = "a header for each response that has none of that name"
     add("--header", metavar="NAME:VALUE", type=_header, action="append", default=[], help=header)
     for flag, convert, default, text in (

@@ -14807,6 +14807,7 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_HTTP_LOG_JSON",SWIG_From_int((int)(SIX_HTTP_LOG_JSON)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_TRUSTED_PROXIES",SWIG_From_int((int)(SIX_HTTP_TRUSTED_PROXIES)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_COMMON_FIELDS",SWIG_From_int((int)(SIX_HTTP_COMMON_FIELDS)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_PROXY_PROTOCOL_FROM",SWIG_From_int((int)(SIX_HTTP_PROXY_PROTOCOL_FROM)));
   SWIG_Python_SetConstant(d, "SIX_PIPE_KEEP_OPEN",SWIG_From_int((int)(SIX_PIPE_KEEP_OPEN)));
   SWIG_Python_SetConstant(d, "SIX_DONE",SWIG_From_int((int)(SIX_DONE)));
   SWIG_Python_SetConstant(d, "SIX_TLS_SERVER",SWIG_From_int((int)(SIX_TLS_SERVER)));

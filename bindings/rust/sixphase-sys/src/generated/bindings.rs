@@ -419,6 +419,7 @@ pub const SIX_HTTP_LOG_TIMED: i32 = 1;
 pub const SIX_HTTP_LOG_JSON: i32 = 2;
 pub const SIX_HTTP_TRUSTED_PROXIES: i32 = 200;
 pub const SIX_HTTP_COMMON_FIELDS: i32 = 201;
+pub const SIX_HTTP_PROXY_PROTOCOL_FROM: i32 = 202;
 #[repr(C)]
 #[derive(Debug)]
 pub struct six_pipe {

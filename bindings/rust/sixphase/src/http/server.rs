@@ -128,6 +128,11 @@ impl Server {
         self.set_text("trusted_proxies", sys::SIX_HTTP_TRUSTED_PROXIES, &proxies.join(","))
     }
 
+    /// Sets the peers, listed likewise, whose connections must begin with a PROXY header.
+    pub fn set_proxy_protocol_from(&self, peers: &[&str]) -> Result<()> {
+        self.set_text("proxy_protocol_from", sys::SIX_HTTP_PROXY_PROTOCOL_FROM, &peers.join(","))
+    }
+
     /// Sets fields for each response that has none of the same name.
     pub fn set_common_fields(&self, fields: &[(&str, &str)]) -> Result<()> {
         let mut lines = String::new();
