@@ -14,7 +14,8 @@ def secured(contender, certificate_flag):
     def command(env):
         pem = env.scratch / "both.pem"
         if not pem.exists():
-            make = "openssl req -x509 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=localhost"
+            make = "openssl req -x509 -noenc -subj /CN=localhost"
+            make += " -newkey ec -pkeyopt ec_paramgen_curve:P-256"
             subprocess.run(
                 [*make.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True
             )
