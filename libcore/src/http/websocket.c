@@ -288,7 +288,8 @@ six_status six_websocket_ping(six_websocket *websocket, const void *data, size_t
 
 six_status six_websocket_end(six_websocket *websocket, int32_t code, const char *reason) {
     SX_ENTER_EVEN_CLOSED(websocket, &websocket_class);
-    six_slice text = {reason, reason ? strnlen(reason, SX_WS_MAX_CONTROL - 2) : 0};
+    reason = reason ? reason : "";
+    six_slice text = {reason, strnlen(reason, SX_WS_MAX_CONTROL - 2)};
     ptrdiff_t whole = sx_utf8_check(text);
     if (!sx_ws_code_is_valid(code) || whole < 0) {
         return whole < 0 ? SIX_ECORRUPT : SIX_ERANGE;
