@@ -11,8 +11,12 @@ import (
 )
 
 type poller struct {
-	file *os.File
-	conn syscall.RawConn
+	// What Go polls: an epoll instance that holds the loop's descriptor, unless the loop is busy.
+	// Each packet would then wake a thread of Go's that has nothing to do.
+	file      *os.File
+	loopFd    int32
+	holdsLoop bool
+	conn      syscall.RawConn
 	// Set by wake, and cleared before each turn.
 	woken  atomic.Bool
 	parked atomic.Bool
@@ -34,10 +38,11 @@ func duplicate(fd int) (int, error) {
 }
 
 func (p *poller) open(loopFd int32) error {
-	fd, err := duplicate(int(loopFd))
+	fd, err := syscall.EpollCreate1(syscall.EPOLL_CLOEXEC)
 	if err != nil {
-		return err
+		return failure(int32(CodeOf(err.(syscall.Errno))), "poll", "a loop")
 	}
+	p.loopFd = loopFd
 	// Go polls only files that are non-blocking. On this one the flag has no other effect.
 	syscall.SetNonblock(fd, true)
 	p.file = os.NewFile(uintptr(fd), "sixphase loop")
@@ -77,10 +82,21 @@ func (p *poller) hasWork(fd uintptr) bool {
 	request := struct {
 		fd              int32
 		events, revents int16
-	}{fd: int32(fd), events: readable}
+	}{fd: p.loopFd, events: readable}
 	var now syscall.Timespec
 	count, _, _ := syscall.RawSyscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&request)), 1,
 		uintptr(unsafe.Pointer(&now)), 0, 0, 0)
+	if idle := count == 0; idle != p.holdsLoop {
+		operation := syscall.EPOLL_CTL_DEL
+		if idle {
+			operation = syscall.EPOLL_CTL_ADD
+		}
+		if syscall.EpollCtl(int(fd), operation, int(p.loopFd), &syscall.EpollEvent{Events: syscall.EPOLLIN}) != nil {
+			// Parking now could be for ever, so turn again.
+			return true
+		}
+		p.holdsLoop = idle
+	}
 	return count != 0
 }
 

@@ -31,7 +31,7 @@ CONTENDERS = {
     "gunicorn": gunicorn,
     # These two run views on their loop, so one that blocks stalls every connection.
     "bjoern": bjoern,
-    "fastwsgi": lambda env: [env.python("fastwsgi"), "wsgi_hello.py", "fastwsgi"],
+    "fastwsgi": lambda env: [env.python("fastwsgi", "setuptools<81"), "wsgi_hello.py", "fastwsgi"],
 }
 TARGETS = [Target(1.5, "granian"), Target(5, "gunicorn")]
 ROWS = [Row("wsgi-hello", "WSGI, hello", Http(), CONTENDERS, TARGETS, python=True)]
