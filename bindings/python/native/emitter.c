@@ -237,8 +237,9 @@ static PyObject *emitter_emit(PyObject *object, PyObject *const *args, Py_ssize_
     if (given < 1) {
         return PyErr_Format(PyExc_TypeError, "emit() needs the name of an event");
     }
+    emitter *self = (emitter *)object;
     const char *name = event_name(args[0]);
-    if (!name || sp_emitter_prepare(object) < 0) {
+    if (!name || (!self->object.pointer && sp_emitter_prepare(object) < 0)) {
         return NULL;
     }
     size_t count = (size_t)given - 1;
@@ -251,7 +252,11 @@ static PyObject *emitter_emit(PyObject *object, PyObject *const *args, Py_ssize_
         values[i] =
             (six_value){.kind = SIX_HOST, .tag = SP_HOST_TAG, .bits = (uintptr_t)args[i + 1]};
     }
-    int32_t result = six_emit(((sp_object *)object)->pointer, name, count ? values : NULL, count);
+    int32_t result = six_emit(self->object.pointer, name, count ? values : NULL, count);
+    if (result == SIX_EWRONGTHREAD && !self->bound) {
+        wait_for_turn(self);
+        result = six_emit(self->object.pointer, name, count ? values : NULL, count);
+    }
     if (values != small) {
         PyMem_Free(values);
     }
