@@ -112,6 +112,19 @@ def test_a_save_that_cannot_be_written_leaves_the_old_list(ctl):
     assert [path.read_bytes() for path in ctl.home.glob("dump*")] == [before]
 
 
+@pytest.mark.parametrize("calls", ["write", "fsync,fdatasync"])
+def test_a_save_that_is_killed_leaves_the_old_list(ctl, calls):
+    ctl.sleeper("one")
+    ctl("save")
+    before = (ctl.home / "dump.json").read_bytes()
+    ctl.sleeper("two")
+    killer = ["strace", "-f", "-o", os.devnull, "-e", f"inject={calls}:signal=KILL"]
+    assert ctl.run("save", wrapper=killer).returncode == -signal.SIGKILL
+    assert (ctl.home / "dump.json").read_bytes() == before
+    ctl("save")
+    assert len(json.loads((ctl.home / "dump.json").read_text())["apps"]) == 2
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -7,7 +7,8 @@
 SIX_BEGIN
 
 /**
- * Connects to a TCP address. The stream emits "connect", or "error" and "close".
+ * Connects to an IP address, or to each address of a name in turn, which the pool looks up. The
+ * stream emits "connect", or "error" and "close".
  *
  * Thread, for every function: the loop's.
  */
