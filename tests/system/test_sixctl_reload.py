@@ -94,6 +94,18 @@ def test_a_reload_under_load_loses_no_request(ctl, kind):
     assert not accepts(port)
 
 
+def test_node_gets_a_socket_that_never_blocks_in_accept(ctl):
+    script = """
+        const server = require('net').createServer().listen(0, '127.0.0.1', () => {
+          const info = require('fs').readFileSync(`/proc/self/fdinfo/${server._handle.fd}`);
+          const flags = parseInt(/flags:\\s*(\\d+)/.exec(info)[1], 8);
+          console.log(flags & require('fs').constants.O_NONBLOCK ? 'never waits' : 'blocks');
+        });
+    """
+    ctl("start", ctl.write("app.js", script), "-i", 2)
+    ctl.await_log("never waits", times=2)
+
+
 @pytest.mark.parametrize("kind", ["c", "node"])
 @pytest.mark.parametrize(
     ("script", "limit", "message"),

@@ -52,6 +52,11 @@ static void send_line(const node_link *self, const char *line, int fd) {
 static void on_listen(const node_link *self, const json *request) {
     int fd = sockets_get(get_text(request, "host"), (int)get_number(request, "port"),
                          (int)get_number(request, "serial"), &self->owner->sockets);
+    /* Node leaves a socket that it is sent as it is, and would block in accept when another worker
+     * has got there first. */
+    if (fd >= 0) {
+        fcntl(fd, F_SETFL, O_NONBLOCK);
+    }
     OWNED_TEXT reply = format("{\"cmd\":\"NODE_SIXCTL\",\"ticket\":%" PRId64 ",\"errno\":%d}",
                               get_number(request, "ticket"), fd < 0 ? fd : 0);
     OWNED_TEXT line =
