@@ -103,7 +103,7 @@ def test_node_gets_a_socket_that_never_blocks_in_accept(ctl):
         });
     """
     ctl("start", ctl.write("app.js", script), "-i", 2)
-    ctl.await_log("never waits")
+    ctl.await_log("never waits", "app-out-1")
 
 
 @pytest.mark.parametrize("kind", ["c", "node"])
