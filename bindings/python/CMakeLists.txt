@@ -1,5 +1,3 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-
 file(GLOB sources CONFIGURE_DEPENDS native/*.c)
 python_add_library(sixphase_python MODULE WITH_SOABI ${sources} sixphase/generated/raw.c)
 target_link_libraries(sixphase_python PRIVATE sixphase)

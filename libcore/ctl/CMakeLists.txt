@@ -1,8 +1,4 @@
-pkg_check_modules(ctl_libraries QUIET IMPORTED_TARGET json-c>=0.15 yaml-0.1 ncursesw)
-if(NOT ctl_libraries_FOUND)
-  message(FATAL_ERROR "sixctl needs json-c 0.15 or later, libyaml and ncursesw; -DSIXPHASE_CTL=OFF leaves it out.\n"
-                      "On Debian, this installs all that it needs: ${PROJECT_SOURCE_DIR}/dev setup")
-endif()
+pkg_check_modules(ctl_libraries REQUIRED QUIET IMPORTED_TARGET json-c yaml-0.1 ncursesw)
 
 # These are compiled in, so that the program is one file wherever it is installed.
 set(embedded "")

@@ -1,6 +1,4 @@
 # Each test_*.c is one cmocka program, linked with all of support/. Tests use the public ABI.
-pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
-
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)
