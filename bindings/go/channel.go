@@ -96,7 +96,7 @@ func (c *Channel) onMessage(args []value) {
 		}
 	}
 	c.unread = append(c.unread, next)
-	raw.ChannelSetReading(c.object, false)
+	raw.ChannelPause(c.object)
 	c.notify()
 }
 
@@ -126,15 +126,20 @@ func (c *Channel) ReceiveFile(ctx context.Context) (message any, file *os.File, 
 		case c.disconnected:
 			return io.EOF
 		}
-		raw.ChannelSetReading(c.object, true)
+		raw.ChannelResume(c.object)
 		return errNotYet
 	})
 	return message, file, err
 }
 
-// SetReading stops or restarts "message" events. Stopping in time makes the sender wait.
-func (c *Channel) SetReading(reading bool) error {
-	return c.do("pause", "a channel", func() int32 { return raw.ChannelSetReading(c.object, reading) })
+// Pause stops "message" events, which in time makes the sender wait.
+func (c *Channel) Pause() error {
+	return c.do("pause", "a channel", func() int32 { return raw.ChannelPause(c.object) })
+}
+
+// Resume starts or restarts "message" events.
+func (c *Channel) Resume() error {
+	return c.do("resume", "a channel", func() int32 { return raw.ChannelResume(c.object) })
 }
 
 // End closes the channel once its queue is sent. [Handle.WaitClosed] waits for that.

@@ -105,7 +105,7 @@ func (l *Loop) HKDF(ctx context.Context, algorithm string, key, salt, info []byt
 // RandomBytes makes length bytes, at most 1 GiB, that are random enough for keys.
 func (l *Loop) RandomBytes(ctx context.Context, length int) ([]byte, error) {
 	return l.produce(ctx, "make", "random bytes", func(user uint64, id *uint64) int32 {
-		return raw.CryptoRandom(l.object, uint64(length), user, id)
+		return raw.CryptoRandomBytes(l.object, uint64(length), user, id)
 	})
 }
 
@@ -127,4 +127,4 @@ func (l *Loop) Decrypt(ctx context.Context, cipher string, key, nonce, data, ass
 }
 
 // ConstantTimeEqual compares bytes in a time that tells only their sizes.
-func ConstantTimeEqual(a, b []byte) bool { return raw.CryptoEqual(a, b) > 0 }
+func ConstantTimeEqual(a, b []byte) bool { return raw.CryptoConstantTimeEqual(a, b) > 0 }

@@ -120,7 +120,7 @@ func (l *Loop) stat(ctx context.Context, path string, start func(user uint64, id
 			mode |= fs.FileMode(flag(bits&bit != 0, uint32(special)))
 		}
 		return &FileInfo{
-			Accessed: at(raw.STAT_ACCESSED), Modified: at(raw.STAT_MODIFIED), Changed: at(raw.STAT_CHANGED),
+			Accessed: at(raw.STAT_ACCESSED_NS), Modified: at(raw.STAT_MODIFIED_NS), Changed: at(raw.STAT_CHANGED_NS),
 			User: v[raw.STAT_USER].integer(), Group: v[raw.STAT_GROUP].integer(), Links: v[raw.STAT_LINKS].integer(),
 			Inode: v[raw.STAT_INODE].bits, Device: v[raw.STAT_DEVICE].bits,
 			name: filepath.Base(path), size: int64(v[raw.STAT_SIZE].bits), mode: mode,

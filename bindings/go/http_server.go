@@ -39,13 +39,13 @@ type Server struct {
 	ReadTimeout       time.Duration // For reading a body, from the handler's start: none.
 	WriteTimeout      time.Duration // For writing a response, from the handler's start: none.
 	MaxHeaderBytes    int           // In a request's head: 64 KiB. Past it, 414 or 431.
-	MaxHeaderFields   int           // In a request's head: 256. Past it, 431.
+	MaxFields         int           // In a request's head: 256. Past it, 431.
 	MaxPipeline       int           // Unanswered requests on a connection: 32.
 	MaxStreams        int           // Requests at once on an HTTP/2 connection: 128. If negative, it is not spoken.
 	MinBodyRate       int           // Bytes a second that a body must average: 240.
 	MaxBodyBytes      int64         // For [Exchange.Body]: 16 MiB. Past it, 413.
 	MaxCollectedBytes int64         // For all those bodies at once: 256 MiB. Past it, 503.
-	MaxInFlight       int           // Requests whose handlers have not returned: no limit. Past it, 503.
+	MaxExchanges      int           // Requests whose handlers have not returned: no limit. Past it, 503.
 	GzipLevel         int           // From 1 to 9, compresses text for clients that accept it: off.
 	MinGzipBytes      int           // Below which a body is not compressed: 1,024.
 	ListenOptions
@@ -59,8 +59,8 @@ type Server struct {
 	// ProxyProtocolFrom are the peers, listed likewise, whose connections must begin with a PROXY
 	// header. The client that it names is the request's RemoteAddr.
 	ProxyProtocolFrom []string
-	// CommonHeader has fields for each response that lacks them.
-	CommonHeader http.Header
+	// CommonHeaders has fields for each response that lacks them.
+	CommonHeaders http.Header
 
 	MaxMessageBytes  int64         // In a WebSocket's message, also after inflating: 16 MiB.
 	PingInterval     time.Duration // That a WebSocket may be silent before it is pinged: 20 s.
@@ -284,14 +284,14 @@ func (s *Server) settings() []setting {
 		{"IdleTimeout", raw.HTTP_IDLE_TIMEOUT_NS, int64(s.IdleTimeout)},
 		{"StallTimeout", raw.HTTP_STALL_TIMEOUT_NS, int64(s.StallTimeout)},
 		{"MaxHeaderBytes", raw.HTTP_MAX_HEAD_BYTES, int64(s.MaxHeaderBytes)},
-		{"MaxHeaderFields", raw.HTTP_MAX_FIELDS, int64(s.MaxHeaderFields)},
+		{"MaxFields", raw.HTTP_MAX_FIELDS, int64(s.MaxFields)},
 		{"MaxPipeline", raw.HTTP_MAX_PIPELINE, int64(s.MaxPipeline)},
 		{"MaxStreams", raw.HTTP_MAX_STREAMS, int64(s.MaxStreams)},
 		{"MaxMessageBytes", raw.WEBSOCKET_MAX_MESSAGE_BYTES, s.MaxMessageBytes},
 		{"PingInterval", raw.WEBSOCKET_PING_INTERVAL_NS, int64(s.PingInterval)},
 		{"PingTimeout", raw.WEBSOCKET_PING_TIMEOUT_NS, int64(s.PingTimeout)},
-		{"NoMessageDeflate", raw.WEBSOCKET_DEFLATE, -int64(flag(s.NoMessageDeflate, 1))},
-		{"MaxInFlight", raw.HTTP_MAX_EXCHANGES, int64(s.MaxInFlight)},
+		{"NoMessageDeflate", raw.WEBSOCKET_MESSAGE_DEFLATE, -int64(flag(s.NoMessageDeflate, 1))},
+		{"MaxExchanges", raw.HTTP_MAX_EXCHANGES, int64(s.MaxExchanges)},
 		{"AccessLogFormat", raw.HTTP_LOG_FORMAT, int64(s.AccessLogFormat)},
 		{"MinBodyRate", raw.HTTP_MIN_BODY_RATE, int64(s.MinBodyRate)},
 		{"MaxBodyBytes", raw.HTTP_MAX_BODY_BYTES, s.MaxBodyBytes},
@@ -303,12 +303,12 @@ func (s *Server) settings() []setting {
 
 func (s *Server) setTexts(server pointer) error {
 	var common strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(s.CommonHeader)) {
-		if !addFields(func(name, value string) { common.WriteString(name + ": " + value + "\n") }, name, s.CommonHeader[name]) {
-			return failure(raw.EHEADER, "set", "CommonHeader")
+	for _, name := range slices.Sorted(maps.Keys(s.CommonHeaders)) {
+		if !addFields(func(name, value string) { common.WriteString(name + ": " + value + "\n") }, name, s.CommonHeaders[name]) {
+			return failure(raw.EHEADER, "set", "CommonHeaders")
 		}
 	}
-	err := failure(raw.HttpSetText(server, raw.HTTP_COMMON_FIELDS, common.String()), "set", "CommonHeader")
+	err := failure(raw.HttpSetText(server, raw.HTTP_COMMON_HEADERS, common.String()), "set", "CommonHeaders")
 	if err == nil {
 		senders := strings.Join(s.ProxyProtocolFrom, ",")
 		err = failure(raw.HttpSetText(server, raw.HTTP_PROXY_PROTOCOL_FROM, senders), "set", "ProxyProtocolFrom")

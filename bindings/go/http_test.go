@@ -284,7 +284,7 @@ func TestSettingsReachTheLibrary(t *testing.T) {
 	reader, writer, _ := os.Pipe()
 	defer reader.Close()
 	defer writer.Close()
-	address := serve(t, &Server{Handler: steps("hi"), MaxHeaderFields: 2, AccessLog: writer, AccessLogPrefix: "web "})
+	address := serve(t, &Server{Handler: steps("hi"), MaxFields: 2, AccessLog: writer, AccessLogPrefix: "web "})
 	dial(t, address).send(head("GET /a")).answer()
 	if line := must(bufio.NewReader(reader).ReadString('\n')); !strings.HasPrefix(line, "web 127.0.0.1:") || !strings.HasSuffix(line, "200 2\n") {
 		t.Errorf("the log has %q", line)
@@ -299,7 +299,7 @@ func TestOnlyATrustedProxyNamesTheClient(t *testing.T) {
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, ForwardedFor(r)) })
 	request := head("GET /", "X-Forwarded-For: 192.0.2.1")
 	equal(t, dial(t, serve(t, &Server{Handler: handler})).send(request).answer(), "200 192.0.2.1")
-	c := dial(t, serve(t, &Server{Handler: handler, TrustedProxies: []string{}, CommonHeader: http.Header{"X-A": {"1\nX-B: 2"}}}))
+	c := dial(t, serve(t, &Server{Handler: handler, TrustedProxies: []string{}, CommonHeaders: http.Header{"X-A": {"1\nX-B: 2"}}}))
 	response := c.send(request).response()
 	equal(t, fmt.Sprint(response.ContentLength, response.Header["X-A"]), "0 [1 X-B: 2]")
 }

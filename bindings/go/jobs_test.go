@@ -146,7 +146,7 @@ func TestAContextCancelsAJobThatHasBegun(t *testing.T) {
 	pool := must(l.Pool())
 	cancelled, cancel := context.WithCancel(ctx)
 	go func() {
-		for pool.Stats(LaneCPU).Running == 0 {
+		for pool.Metrics(LaneCPU).Running == 0 {
 			time.Sleep(time.Millisecond)
 		}
 		cancel()
@@ -174,7 +174,7 @@ func TestUserWorkOnASharedPool(t *testing.T) {
 	is(t, l.Queue(cancelled, unwanted, done), ErrLimit)
 	cancel()
 	ok(t, l.Run(ctx))
-	equal(t, pool.Stats(AllLanes).Refused, 1)
+	equal(t, pool.Metrics(AllLanes).Refused, 1)
 }
 
 // nameServer answers each question with the record data of its type, or else not at all.

@@ -157,8 +157,8 @@ const (
 	AllLanes   Lane = raw.LANE_ALL
 )
 
-// PoolStats are the figures of a lane. Waits are from being queued to being started.
-type PoolStats struct {
+// PoolMetrics are the figures of a lane. Waits are from being queued to being started.
+type PoolMetrics struct {
 	Queued, Running, Completed int
 	Refused                    int // Jobs that a full queue turned away.
 	TotalWait, LongestWait     time.Duration
@@ -225,13 +225,13 @@ func (p *Pool) SetMaxQueued(limit int) error {
 // MaxQueued returns that limit.
 func (p *Pool) MaxQueued() int { return p.get(raw.POOL_MAX_QUEUED) }
 
-// Stats returns the figures of one lane, or of all.
-func (p *Pool) Stats(lane Lane) PoolStats {
+// Metrics returns the figures of one lane, or of all.
+func (p *Pool) Metrics(lane Lane) PoolMetrics {
 	defer runtime.KeepAlive(p)
 	get := func(metric int32) int { return int(max(raw.PoolMetric(p.object, int32(lane), metric), 0)) }
-	return PoolStats{
+	return PoolMetrics{
 		Queued: get(raw.POOL_QUEUED), Running: get(raw.POOL_RUNNING), Completed: get(raw.POOL_COMPLETED),
 		Refused: get(raw.POOL_REFUSED), Threads: get(raw.POOL_THREADS),
-		TotalWait: time.Duration(get(raw.POOL_TOTAL_WAIT)), LongestWait: time.Duration(get(raw.POOL_LONGEST_WAIT)),
+		TotalWait: time.Duration(get(raw.POOL_TOTAL_WAIT_NS)), LongestWait: time.Duration(get(raw.POOL_LONGEST_WAIT_NS)),
 	}
 }

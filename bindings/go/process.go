@@ -86,7 +86,7 @@ func (c *Command) describe(command pointer) (err error) {
 		check(raw.CommandSetEnv(command, name, text), "set the variable", name)
 	}
 	if c.Dir != "" {
-		check(raw.CommandSetFolder(command, c.Dir), "start in", c.Dir)
+		check(raw.CommandSetCwd(command, c.Dir), "start in", c.Dir)
 	}
 	check(raw.CommandSetFlags(command, flag(c.Channel, raw.SPAWN_CHANNEL)|flag(c.EmptyEnv, raw.SPAWN_EMPTY_ENV)|
 		flag(c.Session, raw.SPAWN_SESSION)|flag(c.Outlive, raw.SPAWN_OUTLIVE)), "set", "the flags")

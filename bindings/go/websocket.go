@@ -113,7 +113,7 @@ func (l *Loop) newWebSocket(object pointer) *WebSocket {
 		w.unread = append(w.unread, socketMessage{MessageKind(args[0].kind), args[0].bytes()})
 		if w.unreadBytes += int(args[0].bits); w.unreadBytes >= readAheadBytes || len(w.unread) >= readAheadMessages {
 			w.paused = true
-			raw.WebsocketSetPaused(object, true)
+			raw.WebsocketPause(object)
 		}
 		w.notify()
 	})
@@ -135,7 +135,7 @@ func (w *WebSocket) Receive(ctx context.Context) (kind MessageKind, data []byte,
 		kind, data = next.kind, next.data
 		if w.unreadBytes -= len(data); w.paused && len(w.unread) == 0 {
 			w.paused = false
-			raw.WebsocketSetPaused(w.object, false)
+			raw.WebsocketResume(w.object)
 		}
 		return nil
 	})

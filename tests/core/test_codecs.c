@@ -42,7 +42,7 @@ static void bad_parameters_are_named(void **state) {
     assert_job(six_crypto_pbkdf2(loop, "sha1", NULL, 0, NULL, 0, 0, 20, KEEP), SIX_EINVAL);
     assert_job(six_crypto_scrypt(loop, NULL, 0, NULL, 0, 16, 0, 1, 9999, 16, KEEP), SIX_EINVAL);
     assert_job(six_crypto_scrypt(loop, NULL, 0, NULL, 0, 16, 1, 1, 2000, 16, KEEP), SIX_ELIMIT);
-    assert_job(six_crypto_random(loop, UINT64_MAX, KEEP), SIX_EINVAL);
+    assert_job(six_crypto_random_bytes(loop, UINT64_MAX, KEEP), SIX_EINVAL);
     assert_status(six_crypto_hash(loop, "sha1", NULL, 1, false, KEEP), SIX_EINVAL);
     assert_status(six_zlib_compress(loop, SIX_ZLIB_RAW, 10, NULL, 0, false, KEEP), SIX_ERANGE);
     assert_status(six_zlib_decompress(loop, 3, 0, NULL, 0, false, KEEP), SIX_EINVAL);
@@ -61,7 +61,8 @@ static void pieces_hash_as_the_whole_does(void **state) {
     }
     assert_ok(six_hash_digest(hash, &digest));
     assert_job(six_crypto_hmac(loop, "sha256", NULL, 0, bytes, SIZE, true, KEEP), SIX_OK);
-    assert_int_equal(six_crypto_equal(outcome.data, outcome.size, six_buffer_data(digest), 32), 1);
+    assert_int_equal(
+        six_crypto_constant_time_equal(outcome.data, outcome.size, six_buffer_data(digest), 32), 1);
     six_object_release(digest);
     six_object_release(hash);
     free(bytes);
@@ -120,13 +121,15 @@ static void streams_and_single_calls_undo_each_other(void **state) {
         char *packed = take_result(&packed_size);
         assert_ok(six_zlib_decompress_stream(loop, format, size, &stream));
         assert_ok(pass_through(stream, packed, packed_size, i));
-        assert_int_equal(six_crypto_equal(outcome.data, outcome.size, bytes, size), 1);
+        assert_int_equal(six_crypto_constant_time_equal(outcome.data, outcome.size, bytes, size),
+                         1);
         free(packed);
         assert_ok(six_zlib_compress_stream(loop, format, 1, &stream));
         assert_ok(pass_through(stream, bytes, size, i));
         assert_job(six_zlib_decompress(loop, format, size, outcome.data, outcome.size, false, KEEP),
                    SIX_OK);
-        assert_int_equal(six_crypto_equal(outcome.data, outcome.size, bytes, size), 1);
+        assert_int_equal(six_crypto_constant_time_equal(outcome.data, outcome.size, bytes, size),
+                         1);
         free(bytes);
     }
 }

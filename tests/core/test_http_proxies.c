@@ -70,10 +70,10 @@ static void a_wrong_list_changes_nothing(void **state) {
 }
 
 static void common_fields_fill_in_what_a_response_lacks(void **state) {
-    assert_int_equal(six_http_set_text(http.server, SIX_HTTP_COMMON_FIELDS, "A: 1\nb:2:3\n"), 0);
+    assert_int_equal(six_http_set_text(http.server, SIX_HTTP_COMMON_HEADERS, "A: 1\nb:2:3\n"), 0);
     static const char *const wrong[] = {"a", "a b: 1", "a: 1\r\nb: 2", "Content-Length: 1"};
     for (size_t i = 0; i < sizeof wrong / sizeof wrong[0]; i++) {
-        assert_int_equal(six_http_set_text(http.server, SIX_HTTP_COMMON_FIELDS, wrong[i]),
+        assert_int_equal(six_http_set_text(http.server, SIX_HTTP_COMMON_HEADERS, wrong[i]),
                          SIX_EHEADER);
     }
     send_text(GET("/") GET("/"));

@@ -80,8 +80,8 @@ static void pool_grows_and_shrinks_while_jobs_run(void **state) {
     gate_is_open = true;
     RUN_UNTIL (finished == 10 && metric(SIX_POOL_THREADS) == 2)
         ;
-    assert_true(metric(SIX_POOL_LONGEST_WAIT) > 0);
-    assert_true(metric(SIX_POOL_TOTAL_WAIT) > metric(SIX_POOL_LONGEST_WAIT));
+    assert_true(metric(SIX_POOL_LONGEST_WAIT_NS) > 0);
+    assert_true(metric(SIX_POOL_TOTAL_WAIT_NS) > metric(SIX_POOL_LONGEST_WAIT_NS));
     assert_status(six_pool_set(pool, SIX_POOL_SIZE, 0), SIX_ERANGE);
     assert_status(six_pool_set(pool, SIX_POOL_SIZE, 1025), SIX_ERANGE);
 }

@@ -149,7 +149,7 @@ static void failures_are_told_at_once_and_leave_nothing_open(void **state) {
         six_command *command = NULL;
         six_process *process = NULL;
         assert_ok(six_command_new(cases[i].program, &command));
-        assert_ok(six_command_set_folder(command, cases[i].folder));
+        assert_ok(six_command_set_cwd(command, cases[i].folder));
         assert_ok(six_command_set_stdio(command, 1, SIX_STDIO_PIPE));
         assert_ok(six_command_set_flags(command, SIX_SPAWN_CHANNEL));
         assert_status(six_command_set_stdio(command, 0, 999), SIX_EBADF);
@@ -166,7 +166,7 @@ static void the_program_is_found_on_the_childs_path(void **state) {
     assert_ok(six_command_set_env(command, "PATH", "/nowhere"));
     assert_status(six_spawn(loop, command, &process), SIX_ENOENT);
     assert_ok(six_command_set_env(command, "PATH", "/nowhere:bin"));
-    assert_ok(six_command_set_folder(command, "/"));
+    assert_ok(six_command_set_cwd(command, "/"));
     assert_output(command, "");
 }
 

@@ -218,13 +218,13 @@ static void both_directions_have_back_pressure(void **state) {
     static const char block[60000];
     open_with(HANDSHAKE(""));
     assert_ok(six_on(websocket, "drain", note_call, WORD("drain")));
-    assert_ok(six_websocket_set_paused(websocket, true));
+    assert_ok(six_websocket_pause(websocket));
     for (int i = 0; i < 10; i++) {
         send_frame(0x82, block, sizeof block);
     }
     assert_in_range(six_stream_queued(http.client), 400000, 600000);
     assert_ok(six_stream_pause(http.client));
-    assert_ok(six_websocket_set_paused(websocket, false));
+    assert_ok(six_websocket_resume(websocket));
     FRAME(0x89, "old");
     FRAME(0x89, "new");
     assert_int_equal(six_websocket_send(websocket, SIX_BYTES, "", 0), SIX_FULL);

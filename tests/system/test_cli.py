@@ -341,5 +341,9 @@ def test_cluster_flags_become_its_settings(monkeypatch):
     monkeypatch.delenv("WEB_CONCURRENCY", raising=False)
     assert not parse(["a:b"]).needs_cluster
     options = parse(["a:b", "--limit-max-memory", "2g", "--policy", "shared", "--drain-delay", "5"])
-    assert options.cluster_settings == {"max_memory": 2 << 30, "policy": "shared", "drain_delay": 5}
+    assert options.cluster_settings == {
+        "max_memory_bytes": 2 << 30,
+        "policy": "shared",
+        "drain_delay": 5,
+    }
     assert options.needs_cluster

@@ -193,7 +193,7 @@ def test_a_worker_at_its_request_limit_is_replaced_without_loss(launch, language
 
 
 @pytest.mark.parametrize(
-    ("limit", "name"), [({"max_age": 0.1}, "age"), ({"max_memory": 1}, "memory")]
+    ("limit", "name"), [({"max_age": 0.1}, "age"), ({"max_memory_bytes": 1}, "memory")]
 )
 def test_a_worker_past_a_limit_is_replaced_without_loss(launch, limit, name):
     primary = launch(workers=1, **limit).started()

@@ -70,7 +70,7 @@ def test_a_statically_linked_program_is_a_worker_too(launch, tmp_path):
 
 
 def test_a_program_without_the_library_is_supervised_by_signals(launch):
-    primary = launch(["sleep", "60"], ready="spawned", stop_signal=signal.SIGINT).started()
+    primary = launch(["sleep", "60"], ready_when="spawned", stop_signal=signal.SIGINT).started()
     assert primary.reload() is None
     assert [outcome for _, *outcome in primary.wait_for("exit", 2)] == [[-1, signal.SIGINT]] * 2
 
@@ -161,7 +161,7 @@ def test_signals_and_calls_scale_it_and_keep_connections(launch):
     assert {client.post() for client in clients} == {first, second, third}
     primary.process.send_signal(signal.SIGTTOU)
     assert primary.wait_for("exit") == [[third, 0, 0]]
-    primary.call(f"workers[{first}].disconnect()")
+    primary.call(f"workers[{first}].withdraw()")
     assert primary.wait_for("exit", 2)[1] == [first, 0, 0]
     assert {client.post() for client in clients} == {second}
     assert primary.call("cluster.size") == 1

@@ -199,7 +199,7 @@ if os.path.exists("asked"):
 else:
     open("asked", "w").close()
     cluster.member().ready()
-    cluster.member().replace()
+    cluster.member().withdraw(replace=True)
 sixphase.run()
 """
 

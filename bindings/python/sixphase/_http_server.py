@@ -33,11 +33,11 @@ class Settings(TypedDict, total=False):
     max_message_bytes: int
     ping_interval: float
     ping_timeout: float
-    deflate: bool
-    max_concurrency: int
+    message_deflate: bool
+    max_exchanges: int
     trusted_proxies: str | Iterable[str]
     proxy_protocol_from: str | Iterable[str]
-    headers: Mapping[str, str] | Iterable[tuple[str, str]]
+    common_headers: Mapping[str, str] | Iterable[tuple[str, str]]
     gzip_level: int
     min_gzip_bytes: int
 
@@ -51,8 +51,8 @@ _NUMBERS = {
     "max_collected_bytes": raw.SIX_HTTP_MAX_COLLECTED_BYTES,
     "min_body_rate": raw.SIX_HTTP_MIN_BODY_RATE,
     "max_message_bytes": raw.SIX_WEBSOCKET_MAX_MESSAGE_BYTES,
-    "deflate": raw.SIX_WEBSOCKET_DEFLATE,
-    "max_concurrency": raw.SIX_HTTP_MAX_EXCHANGES,
+    "message_deflate": raw.SIX_WEBSOCKET_MESSAGE_DEFLATE,
+    "max_exchanges": raw.SIX_HTTP_MAX_EXCHANGES,
     "gzip_level": raw.SIX_HTTP_GZIP_LEVEL,
     "min_gzip_bytes": raw.SIX_HTTP_MIN_GZIP_BYTES,
 }
@@ -87,8 +87,8 @@ _PEERS = 'it takes IP addresses, networks such as 10.0.0.0/8, "unix" and "*"'
 _TEXTS: dict[str, tuple[int, Callable[[Any], str | bytes], str]] = {
     "trusted_proxies": (raw.SIX_HTTP_TRUSTED_PROXIES, _proxy_list, _PEERS),
     "proxy_protocol_from": (raw.SIX_HTTP_PROXY_PROTOCOL_FROM, _proxy_list, _PEERS),
-    "headers": (
-        raw.SIX_HTTP_COMMON_FIELDS,
+    "common_headers": (
+        raw.SIX_HTTP_COMMON_HEADERS,
         _field_lines,
         "a header is invalid, or is about the framing, which the server does",
     ),

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
         """Times are in seconds, and a limit of 0 is none. docs/cluster.md has the defaults."""
 
         policy: Literal["round-robin", "shared"]
-        ready: Literal["listening", "called", "online", "spawned"]
+        ready_when: Literal["listening", "called", "online", "spawned"]
         main: bool
         respawn: bool
         start_timeout: float
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
         max_failures: int
         max_requests: int
         max_requests_jitter: int
-        max_memory: int
+        max_memory_bytes: int
         max_age: float
         stop_signal: int
 
@@ -53,7 +53,7 @@ _logger = logging.getLogger("sixphase.cluster")
 
 _CHOICES = {
     "policy": (raw.SIX_CLUSTER_POLICY, ("round-robin", "shared")),
-    "ready": (raw.SIX_CLUSTER_READY_WHEN, ("listening", "called", "online", "spawned")),
+    "ready_when": (raw.SIX_CLUSTER_READY_WHEN, ("listening", "called", "online", "spawned")),
 }
 _DURATIONS = {
     "start_timeout": raw.SIX_CLUSTER_START_TIMEOUT_NS,
@@ -73,7 +73,7 @@ _NUMBERS = {
     "max_failures": raw.SIX_CLUSTER_MAX_FAILURES,
     "max_requests": raw.SIX_CLUSTER_MAX_REQUESTS,
     "max_requests_jitter": raw.SIX_CLUSTER_MAX_REQUESTS_JITTER,
-    "max_memory": raw.SIX_CLUSTER_MAX_MEMORY_BYTES,
+    "max_memory_bytes": raw.SIX_CLUSTER_MAX_MEMORY_BYTES,
     "stop_signal": raw.SIX_CLUSTER_STOP_SIGNAL,
 }
 _STATES = ("starting", "ready", "leaving", "exited")
@@ -146,7 +146,7 @@ class Worker(_Sender, kind="worker"):
         return raw.six_worker_get(self, raw.SIX_WORKER_UPTIME_NS) / 1e9
 
     @property
-    def memory(self) -> int:
+    def memory_bytes(self) -> int:
         """Its resident bytes."""
         return raw.six_worker_get(self, raw.SIX_WORKER_MEMORY_BYTES)
 
@@ -169,15 +169,10 @@ class Worker(_Sender, kind="worker"):
         """Has its `member()` emit "message". False means: `await drain()` before sending more."""
         return self._send_by(raw.six_worker_send, message)
 
-    def disconnect(self) -> None:
-        """Lets it finish its requests and exit, with no replacement."""
+    def withdraw(self, *, replace: bool = False) -> None:
+        """Lets it finish its requests and exit: with `replace`, once a successor is ready."""
         if not self.closed:
-            raw.six_worker_withdraw(self, False)
-
-    def replace(self) -> None:
-        """Starts a successor, and lets this one finish and exit once that is ready."""
-        if not self.closed:
-            raw.six_worker_withdraw(self, True)
+            raw.six_worker_withdraw(self, replace)
 
     def kill(self, number: int = signal.SIGTERM) -> bool:
         """Signals it. If that ends it, it is replaced. False means that it has exited."""
@@ -375,13 +370,9 @@ class Member(_Sender, kind="member"):
         """Tells the primary that this worker is ready, which by default listening does."""
         raw.six_member_ready(self)
 
-    def disconnect(self) -> None:
-        """Asks to be withdrawn, with no replacement."""
-        raw.six_member_withdraw(self, False)
-
-    def replace(self) -> None:
-        """Asks to be withdrawn once a successor is ready."""
-        raw.six_member_withdraw(self, True)
+    def withdraw(self, *, replace: bool = False) -> None:
+        """Asks to be withdrawn: with `replace`, once a successor is ready."""
+        raw.six_member_withdraw(self, replace)
 
 
 def member() -> Member:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sixphase._jobs import Data
 
 __all__ = [
-    "Hash",
+    "Hasher",
     "compare_digest",
     "decrypt",
     "encrypt",
@@ -47,7 +47,7 @@ async def hmac(key: Data, data: Data, algorithm: str = "sha256") -> bytes:
     return digest
 
 
-class Hash:
+class Hasher:
     """A hash or, with a key, an HMAC, that is fed piece by piece on the calling thread."""
 
     def __init__(self, algorithm: str = "sha256", *, key: Data | None = None) -> None:
@@ -122,7 +122,7 @@ async def hkdf(key: Data, salt: Data, info: Data, length: int, algorithm: str = 
 
 async def random_bytes(length: int) -> bytes:
     """Returns bytes that are random enough for keys."""
-    data: bytes = await perform(raw.six_crypto_random, _count("length", length))
+    data: bytes = await perform(raw.six_crypto_random_bytes, _count("length", length))
     return data
 
 
@@ -146,4 +146,4 @@ async def decrypt(
 
 def compare_digest(first: Data, second: Data) -> bool:
     """Compares in a time that tells nothing but the sizes."""
-    return bool(raw.six_crypto_equal(required(first), required(second)))
+    return bool(raw.six_crypto_constant_time_equal(required(first), required(second)))

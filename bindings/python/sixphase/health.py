@@ -20,7 +20,7 @@ from sixphase.timers import nanoseconds
 if TYPE_CHECKING:
     from _typeshed import FileDescriptorLike
 
-__all__ = ["Block", "Monitor", "Watchdog", "serving", "split"]
+__all__ = ["Blockage", "Monitor", "Watchdog", "serving", "split"]
 
 _T = TypeVar("_T")
 
@@ -79,11 +79,11 @@ class Monitor(Resource):
         raw.six_monitor_reset(self)
 
 
-class Block(NamedTuple):
+class Blockage(NamedTuple):
     """A watchdog's report."""
 
-    seconds: float
-    """How long the callback had run when it was reported."""
+    running: float
+    """The seconds that the callback had run when it was reported."""
     phase: str
     serving: str
     skipped: int
@@ -121,7 +121,7 @@ class Watchdog(Resource):
 
     A report is a line on `file`, at most one in `quiet` seconds, and then the stack of the blocking
     line. That works also while the GIL is held. Once the loop runs again, the watchdog emits
-    "report" with a `Block`. A loop has one watchdog at most, which closes with it.
+    "report" with a `Blockage`. A loop has one watchdog at most, which closes with it.
     """
 
     def __init__(
@@ -154,7 +154,7 @@ class Watchdog(Resource):
             raw.six_watchdog_set(self, raw.SIX_WATCHDOG_SIGNAL, dumper.signal)
 
     def _report(self, running_ns: int, phase: int, serving: str, skipped: int) -> None:
-        self.emit("report", Block(running_ns / 1e9, _PHASES[phase], serving, skipped))
+        self.emit("report", Blockage(running_ns / 1e9, _PHASES[phase], serving, skipped))
 
 
 @contextlib.contextmanager

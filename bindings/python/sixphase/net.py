@@ -94,7 +94,7 @@ class Server(Resource, kind="server"):
         """How many connections are open."""
         return 0 if self.closed else raw.six_server_connections(self)
 
-    def limit_connections(self, limit: int) -> Self:
+    def set_max_connections(self, limit: int) -> Self:
         """Makes new connections wait while `limit` are open."""
         raw.six_server_set(self, raw.SIX_SERVER_MAX_CONNECTIONS, limit)
         return self

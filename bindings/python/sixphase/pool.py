@@ -96,8 +96,8 @@ class Pool:
             get(raw.SIX_POOL_RUNNING),
             get(raw.SIX_POOL_COMPLETED),
             get(raw.SIX_POOL_REFUSED),
-            get(raw.SIX_POOL_TOTAL_WAIT) / 1e9,
-            get(raw.SIX_POOL_LONGEST_WAIT) / 1e9,
+            get(raw.SIX_POOL_TOTAL_WAIT_NS) / 1e9,
+            get(raw.SIX_POOL_LONGEST_WAIT_NS) / 1e9,
         )
 
     def _set(self, setting: int, value: int, rule: str) -> None:

@@ -51,7 +51,7 @@ def _command(
             raise ValueError(f"{name!r} cannot be the name of an environment variable")
         raw.six_command_set_env(command, name, value)
     if cwd is not None:
-        raw.six_command_set_folder(command, cwd)
+        raw.six_command_set_cwd(command, cwd)
     for fd, target in enumerate(stdio):
         if target is not None:
             raw.six_command_set_stdio(command, fd, _PLACES.get(_fileno(target), _fileno(target)))
@@ -124,13 +124,13 @@ class Channel(_Sender, kind="channel"):
     def pause(self) -> Self:
         """Stops "message" events, which in time makes the sender wait."""
         if not self.closed:
-            raw.six_channel_set_reading(self, False)
+            raw.six_channel_pause(self)
         return self
 
     def resume(self) -> Self:
         """Starts or restarts "message" events. The first "message" listener starts them too."""
         if not self.closed:
-            raw.six_channel_set_reading(self, True)
+            raw.six_channel_resume(self)
         return self
 
     async def receive(self) -> Any:

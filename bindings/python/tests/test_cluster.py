@@ -32,7 +32,7 @@ def test_a_worker_tells_of_itself():
             assert await worker.wait_for("message") == ({"id": 1, "pid": worker.pid},)
             assert (await primary).workers == [worker]
             assert worker.state == "ready"
-            assert worker.memory > 0 < worker.uptime
+            assert worker.memory_bytes > 0 < worker.uptime
         assert (worker.state, worker.returncode, worker.kill()) == ("exited", 0, False)
 
     assert cluster.is_primary()
@@ -71,7 +71,7 @@ def test_a_worker_that_is_not_ready_gets_no_connection():
     """
 
     async def main():
-        primary = start(body, workers=1, ready="called")
+        primary = start(body, workers=1, ready_when="called")
         worker, host, port = await primary.wait_for("listening")
         async with net.connect(host, port) as client:
             worker.send("go")
@@ -82,11 +82,11 @@ def test_a_worker_that_is_not_ready_gets_no_connection():
     sixphase.run(main())
 
 
-@pytest.mark.parametrize(("call", "size"), [("replace", 1), ("disconnect", 0)])
+@pytest.mark.parametrize(("call", "size"), [("withdraw(replace=True)", 1), ("withdraw()", 0)])
 def test_a_worker_asks_to_be_withdrawn(call, size):
     async def main():
-        body = f"member.on('message', lambda _: member.{call}())"
-        async with start(body, workers=1, ready="online") as primary:
+        body = f"member.on('message', lambda _: member.{call})"
+        async with start(body, workers=1, ready_when="online") as primary:
             primary.workers[0].send(None)
             worker, code, _ = await primary.wait_for("exit")
             assert (worker.id, code, primary.size) == (1, 0, size)
@@ -117,7 +117,7 @@ def test_a_flood_of_broadcasts_waits_for_a_blocked_worker_and_none_is_lost(tmp_p
     """
 
     async def main():
-        async with start(listen, workers=1, ready="online", stdout=PIPE) as primary:
+        async with start(listen, workers=1, ready_when="online", stdout=PIPE) as primary:
             counts = asyncio.Queue()
             primary.workers[0].on("message", counts.put_nowait)
             source = PRELUDE + textwrap.dedent(flood) + "sixphase.run()"
@@ -156,7 +156,7 @@ def test_bad_settings_are_named():
 def test_a_failed_start_is_raised(ready):
     async def main():
         with pytest.raises(sixphase.Error, match="exited with code 4 before") as caught:
-            async with start("sixphase.get_loop().close(); exit(4)", workers=2, ready=ready):
+            async with start("sixphase.get_loop().close(); exit(4)", workers=2, ready_when=ready):
                 pass
         assert caught.value.code == "EWORKER"
 

@@ -28,8 +28,8 @@ def test_hash_hmac_and_pbkdf2_match_hashlib(algorithm):
             assert await crypto.hash(data, algorithm) == plain
             assert await crypto.hmac(key, bytearray(data), algorithm) == keyed
             cut = source.randint(0, size)
-            assert crypto.Hash(algorithm).update(data[:cut]).update(data[cut:]).digest() == plain
-            assert crypto.Hash(algorithm, key=key).update(data).hexdigest() == keyed.hex()
+            assert crypto.Hasher(algorithm).update(data[:cut]).update(data[cut:]).digest() == plain
+            assert crypto.Hasher(algorithm, key=key).update(data).hexdigest() == keyed.hex()
             rounds, length = source.randint(1, 9), source.randint(1, 200)
             expected = hashlib.pbkdf2_hmac(algorithm, key, data[:99], rounds, length)
             assert await crypto.pbkdf2(key, data[:99], rounds, length, algorithm) == expected
@@ -126,7 +126,7 @@ def test_compare_digest():
     [
         (lambda: crypto.hash(b"", "sha257"), sixphase.Error, "sha257: no such algorithm"),
         (lambda: crypto.hash(b"", "shake128"), sixphase.Error, "no such algorithm"),
-        (lambda: crypto.Hash("sha257"), sixphase.Error, "sha257: no such algorithm"),
+        (lambda: crypto.Hasher("sha257"), sixphase.Error, "sha257: no such algorithm"),
         (lambda: crypto.hmac(None, b""), TypeError, "not None"),
         (lambda: crypto.pbkdf2("p", "s", 0, 32), ValueError, "iterations"),
         (lambda: crypto.pbkdf2("p", "s", 1, -1), ValueError, "length"),

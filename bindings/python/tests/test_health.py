@@ -84,7 +84,7 @@ def test_report_is_emitted_once_the_loop_runs_again(log):
 
     report = sixphase.run(main())
     assert (report.phase, report.serving) == ("check", "a\\x0ab")
-    assert report.seconds >= 0.02
+    assert report.running >= 0.02
 
 
 def test_stack_is_that_of_the_loops_own_thread(log):

@@ -307,7 +307,7 @@ async def test_settings_and_the_log(tmp_path):
         ({"max_fields": 0}, "cannot set max_fields to 0"),
         ({"idle_timeout": -1}, "from 0 up"),
         ({"trusted_proxies": ["10.0.0.0/33"]}, "networks such as"),
-        ({"headers": {"a": "1\nb: 2"}}, "a header is invalid"),
+        ({"common_headers": {"a": "1\nb: 2"}}, "a header is invalid"),
         ({"timeout": 1}, "no setting 'timeout'"),
     ):
         with pytest.raises((ValueError, TypeError), match=message):
@@ -329,7 +329,7 @@ async def test_proxy_headers_count_from_trusted_peers_only(settings, seen):
     def handler(request, response):
         response.end(f"{request.scheme} {request.client_ip}")
 
-    async with serve(handler, headers={"x-a": "é"}, **settings) as client:
+    async with serve(handler, common_headers={"x-a": "é"}, **settings) as client:
         fields = "X-Forwarded-For: 192.0.2.1", "X-Forwarded-Proto: https"
         response = await client.ask(head("/", *fields))
         assert (response.body, response.headers[b"x-a"]) == (seen, b"\xe9")

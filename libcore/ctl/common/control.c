@@ -43,7 +43,7 @@ static six_status spawn_with(const char *role, const char *name, int listener) {
     six_command_add_argument(command, role);
     six_command_add_argument(command, name);
     six_command_set_env(command, "SIXCTL_HOME", home());
-    six_command_set_folder(command, "/");
+    six_command_set_cwd(command, "/");
     six_command_set_flags(command, SIX_SPAWN_SESSION | SIX_SPAWN_OUTLIVE);
     six_command_set_stdio(command, STDOUT_FILENO, SIX_STDIO_NULL);
     six_command_set_stdio(command, STDERR_FILENO, SIX_STDIO_NULL);

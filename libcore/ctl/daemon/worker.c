@@ -148,7 +148,7 @@ static six_command *describe(const instance *owner, int listener) {
         six_command_add_argument(command, get_text(app.spec, "script"));
     }
     add_arguments(command, "args");
-    six_command_set_folder(command, get_text(app.spec, "cwd"));
+    six_command_set_cwd(command, get_text(app.spec, "cwd"));
     six_command_set_flags(command, SIX_SPAWN_EMPTY_ENV);
     six_command_set_stdio(command, STDIN_FILENO, listener < 0 ? SIX_STDIO_NULL : listener);
     six_command_set_stdio(command, STDOUT_FILENO, SIX_STDIO_PIPE);

@@ -73,8 +73,8 @@ SIX_API six_status six_crypto_hkdf(six_loop *loop, const char *algorithm, const 
                                    six_job *out);
 
 /** Makes `length` bytes, at most 1 GiB, that are random enough for keys. */
-SIX_API six_status six_crypto_random(six_loop *loop, uint64_t length, six_callback done,
-                                     uintptr_t user, six_release release, six_job *out);
+SIX_API six_status six_crypto_random_bytes(six_loop *loop, uint64_t length, six_callback done,
+                                           uintptr_t user, six_release release, six_job *out);
 
 /**
  * Encrypts `data`, and authenticates it with `associated`. Result: the ciphertext and a 16-byte
@@ -97,8 +97,8 @@ SIX_API six_status six_crypto_decrypt(six_loop *loop, const char *cipher, const 
                                       uintptr_t user, six_release release, six_job *out);
 
 /** Returns 1 if both are the same bytes, else 0, in a time that tells only sizes. Thread: any. */
-SIX_API int32_t six_crypto_equal(const void *data, size_t size, const void *other,
-                                 size_t other_size);
+SIX_API int32_t six_crypto_constant_time_equal(const void *data, size_t size, const void *other,
+                                               size_t other_size);
 
 SIX_END
 

@@ -56,9 +56,9 @@ enum {
     /** The system's st_mode: the permissions, and its own bits for the type. */
     SIX_STAT_MODE = 1,
     SIX_STAT_SIZE = 2,
-    SIX_STAT_ACCESSED = 3,
-    SIX_STAT_MODIFIED = 4,
-    SIX_STAT_CHANGED = 5,
+    SIX_STAT_ACCESSED_NS = 3,
+    SIX_STAT_MODIFIED_NS = 4,
+    SIX_STAT_CHANGED_NS = 5,
     SIX_STAT_USER = 6,
     SIX_STAT_GROUP = 7,
     SIX_STAT_LINKS = 8,

@@ -78,7 +78,7 @@ enum {
     /** Time that it then has to answer: 20 s. Past it, close code 1011. */
     SIX_WEBSOCKET_PING_TIMEOUT_NS = 112,
     /** Whether permessage-deflate is accepted when it is offered: 1. */
-    SIX_WEBSOCKET_DEFLATE = 113,
+    SIX_WEBSOCKET_MESSAGE_DEFLATE = 113,
     /** Exchanges that handlers have not finished: 0, no limit. Past it, 503. */
     SIX_HTTP_MAX_EXCHANGES = 114,
     /** The form of the access log's lines: SIX_HTTP_LOG_TEXT. */
@@ -108,7 +108,7 @@ enum {
      */
     SIX_HTTP_TRUSTED_PROXIES = 200,
     /** Lines of "name: value", up to 64 KiB, for each response that has no such field: none. */
-    SIX_HTTP_COMMON_FIELDS = 201,
+    SIX_HTTP_COMMON_HEADERS = 201,
     /** The peers, listed likewise, whose connections must begin with a PROXY header: none. */
     SIX_HTTP_PROXY_PROTOCOL_FROM = 202
 };

@@ -64,8 +64,8 @@ enum {
     SIX_POOL_COMPLETED = 3,
     /** Jobs that a full queue turned away. */
     SIX_POOL_REFUSED = 4,
-    SIX_POOL_TOTAL_WAIT = 5,
-    SIX_POOL_LONGEST_WAIT = 6,
+    SIX_POOL_TOTAL_WAIT_NS = 5,
+    SIX_POOL_LONGEST_WAIT_NS = 6,
     /** The threads that exist. They belong to no lane. */
     SIX_POOL_THREADS = 7
 };

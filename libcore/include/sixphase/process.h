@@ -46,7 +46,7 @@ SIX_API six_status six_command_add_argument(six_command *command, const char *ar
 SIX_API six_status six_command_set_env(six_command *command, const char *name, const char *value);
 
 /** Sets the folder that the child starts in. A relative program is found from there. */
-SIX_API six_status six_command_set_folder(six_command *command, const char *folder);
+SIX_API six_status six_command_set_cwd(six_command *command, const char *folder);
 
 /**
  * Leads the child's descriptor `fd` (0, 1 or 2) to a SIX_STDIO_ place, or to a duplicate of the
@@ -137,8 +137,11 @@ SIX_API six_status six_parent_channel(six_loop *loop, six_channel **out);
  */
 SIX_API six_status six_channel_send(six_channel *channel, const six_value *message, int32_t fd);
 
-/** Stops or restarts "message" events. Stopping in time makes the sender wait. */
-SIX_API six_status six_channel_set_reading(six_channel *channel, bool reading);
+/** Stops "message" events, which in time makes the sender wait. */
+SIX_API six_status six_channel_pause(six_channel *channel);
+
+/** Starts or restarts "message" events. */
+SIX_API six_status six_channel_resume(six_channel *channel);
 
 /** Closes the channel once its queue is sent. */
 SIX_API six_status six_channel_end(six_channel *channel);

@@ -55,8 +55,11 @@ SIX_API six_status six_websocket_ping(six_websocket *websocket, const void *data
  */
 SIX_API six_status six_websocket_end(six_websocket *websocket, int32_t code, const char *reason);
 
-/** Stops or restarts "message" events. While they are stopped, the client is made to wait. */
-SIX_API six_status six_websocket_set_paused(six_websocket *websocket, bool paused);
+/** Stops "message" events, which in time makes the client wait. */
+SIX_API six_status six_websocket_pause(six_websocket *websocket);
+
+/** Restarts "message" events. */
+SIX_API six_status six_websocket_resume(six_websocket *websocket);
 
 /**
  * Takes an exchange's connection away from HTTP, and finishes the exchange without sending

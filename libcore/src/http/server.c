@@ -28,7 +28,7 @@ static const struct {
     SETTING(SIX_WEBSOCKET_MAX_MESSAGE_BYTES) = {16 << 20, 1, 1 << 30},
     SETTING(SIX_WEBSOCKET_PING_INTERVAL_NS) = {20 * SX_SECOND, 0, UINT64_MAX},
     SETTING(SIX_WEBSOCKET_PING_TIMEOUT_NS) = {20 * SX_SECOND, 0, UINT64_MAX},
-    SETTING(SIX_WEBSOCKET_DEFLATE) = {1, 0, 1},
+    SETTING(SIX_WEBSOCKET_MESSAGE_DEFLATE) = {1, 0, 1},
     SETTING(SIX_HTTP_MAX_EXCHANGES) = {0, 0, UINT32_MAX},
     SETTING(SIX_HTTP_LOG_FORMAT) = {SIX_HTTP_LOG_TEXT, 0, SIX_HTTP_LOG_JSON},
 };
@@ -132,7 +132,7 @@ six_status six_http_set_text(six_server *server, int32_t setting, const char *te
         server->is_proxied = *text ? sx_sends_proxy_header : NULL;
         return SIX_OK;
     }
-    if (text && setting == SIX_HTTP_COMMON_FIELDS) {
+    if (text && setting == SIX_HTTP_COMMON_HEADERS) {
         return sx_common_fields_set((sx_http_server *)server, text);
     }
     return SIX_EINVAL;

@@ -99,7 +99,7 @@ static six_slice choose_extension(const sx_exchange *exchange, six_websocket *we
                                   char room[SX_WS_ANSWER_SIZE]) {
     six_slice answer = SX_SLICE("");
     size_t next = 0;
-    while (!answer.size && sx_http_setting(exchange->server, SIX_WEBSOCKET_DEFLATE)) {
+    while (!answer.size && sx_http_setting(exchange->server, SIX_WEBSOCKET_MESSAGE_DEFLATE)) {
         const six_value *offers = find_field(exchange, SX_SLICE("sec-websocket-extensions"), &next);
         if (!offers) {
             break;

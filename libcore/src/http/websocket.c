@@ -300,10 +300,16 @@ six_status six_websocket_end(six_websocket *websocket, int32_t code, const char 
     return SIX_OK;
 }
 
-six_status six_websocket_set_paused(six_websocket *websocket, bool paused) {
+six_status six_websocket_pause(six_websocket *websocket) {
     SX_ENTER(websocket, &websocket_class);
-    websocket->paused = paused && websocket->state == SX_WS_OPEN;
-    if (!paused && websocket->input.data) {
+    websocket->paused = websocket->state == SX_WS_OPEN;
+    return SIX_OK;
+}
+
+six_status six_websocket_resume(six_websocket *websocket) {
+    SX_ENTER(websocket, &websocket_class);
+    websocket->paused = false;
+    if (websocket->input.data) {
         resume_soon(websocket);
     }
     return SIX_OK;

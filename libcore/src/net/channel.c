@@ -106,9 +106,15 @@ six_status six_channel_send(six_channel *channel, const six_value *message, int3
     return status;
 }
 
-six_status six_channel_set_reading(six_channel *channel, bool reading) {
+six_status six_channel_pause(six_channel *channel) {
     SX_ENTER(channel, &channel_class);
-    set_reading(channel, reading);
+    set_reading(channel, false);
+    return SIX_OK;
+}
+
+six_status six_channel_resume(six_channel *channel) {
+    SX_ENTER(channel, &channel_class);
+    set_reading(channel, true);
     return SIX_OK;
 }
 

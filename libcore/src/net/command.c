@@ -100,7 +100,7 @@ static six_status copy_settings(six_command *copy, const six_command *command) {
         SX_TRY(six_command_set_stdio(copy, fd, command->stdio[fd]));
     }
     copy->flags = command->flags;
-    return command->folder ? six_command_set_folder(copy, command->folder) : SIX_OK;
+    return command->folder ? six_command_set_cwd(copy, command->folder) : SIX_OK;
 }
 
 six_status sx_command_copy(const six_command *command, six_command **out) {
@@ -148,7 +148,7 @@ six_status six_command_set_env(six_command *command, const char *name, const cha
     return SIX_OK;
 }
 
-six_status six_command_set_folder(six_command *command, const char *folder) {
+six_status six_command_set_cwd(six_command *command, const char *folder) {
     ENTER_COMMAND(command, folder);
     char *copy = strdup(folder);
     if (!copy) {

@@ -193,7 +193,8 @@ six_status six_hash_digest(six_hash *hash, six_buffer **out) {
     return status;
 }
 
-int32_t six_crypto_equal(const void *data, size_t size, const void *other, size_t other_size) {
+int32_t six_crypto_constant_time_equal(const void *data, size_t size, const void *other,
+                                       size_t other_size) {
     if ((size && !data) || (other_size && !other)) {
         return SIX_EINVAL;
     }

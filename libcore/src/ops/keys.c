@@ -226,8 +226,8 @@ static six_status make_random(sx_request *request) {
     return bytes ? SIX_OK : SIX_ENOMEM;
 }
 
-six_status six_crypto_random(six_loop *loop, uint64_t length, six_callback done, uintptr_t user,
-                             six_release release, six_job *out) {
+six_status six_crypto_random_bytes(six_loop *loop, uint64_t length, six_callback done,
+                                   uintptr_t user, six_release release, six_job *out) {
     static const sx_request_kind kind = {SX_CRYPTO_KIND, .operation = "make", .work = make_random};
     sx_arguments given = {
         .name = "random bytes", .numbers = {length}, .brief = length <= SX_CRYPTO_BRIEF};

@@ -71,9 +71,9 @@ static sx_job *take_job(six_pool *pool) {
     uint64_t wait = six_now() - job->queued_at;
     from->metrics[SIX_POOL_QUEUED]--;
     from->metrics[SIX_POOL_RUNNING]++;
-    from->metrics[SIX_POOL_TOTAL_WAIT] += wait;
-    if (wait > from->metrics[SIX_POOL_LONGEST_WAIT]) {
-        from->metrics[SIX_POOL_LONGEST_WAIT] = wait;
+    from->metrics[SIX_POOL_TOTAL_WAIT_NS] += wait;
+    if (wait > from->metrics[SIX_POOL_LONGEST_WAIT_NS]) {
+        from->metrics[SIX_POOL_LONGEST_WAIT_NS] = wait;
     }
     pool->running++;
     return job;
@@ -348,7 +348,7 @@ static uint64_t measure(const six_pool *pool, int32_t which, int32_t metric) {
     uint64_t result = 0;
     for (int i = 0; i < LANES; i++) {
         uint64_t value = which == i || which == SIX_LANE_ALL ? pool->lanes[i].metrics[metric] : 0;
-        if (metric != SIX_POOL_LONGEST_WAIT) {
+        if (metric != SIX_POOL_LONGEST_WAIT_NS) {
             result += value;
         } else if (value > result) {
             result = value;

@@ -83,11 +83,11 @@ static six_status on_message(uintptr_t user, const six_value *args, size_t count
         return six_websocket_end(websocket, 4000, "asked");
     }
     bool full = six_websocket_send(websocket, args->kind, args->data, args->bits) == SIX_FULL;
-    return full ? six_websocket_set_paused(websocket, true) : SIX_OK;
+    return full ? six_websocket_pause(websocket) : SIX_OK;
 }
 
 static six_status on_room(uintptr_t websocket, const six_value *args, size_t count) {
-    return six_websocket_set_paused((six_websocket *)websocket, false);
+    return six_websocket_resume((six_websocket *)websocket);
 }
 
 static six_status echo_messages(six_exchange exchange, const six_value *headers) {

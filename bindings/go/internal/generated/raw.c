@@ -901,7 +901,7 @@ int _wrap_CommandSetEnv_raw_edaeb35ea84ffa3d(char *_swig_go_0, _gostring_ _swig_
 }
 
 
-int _wrap_CommandSetFolder_raw_edaeb35ea84ffa3d(char *_swig_go_0, _gostring_ _swig_go_1) {
+int _wrap_CommandSetCwd_raw_edaeb35ea84ffa3d(char *_swig_go_0, _gostring_ _swig_go_1) {
   six_command *arg1 = 0 ;
   char *arg2 = 0 ;
   six_status result;
@@ -913,7 +913,7 @@ int _wrap_CommandSetFolder_raw_edaeb35ea84ffa3d(char *_swig_go_0, _gostring_ _sw
   if (arg2 && strlen(arg2) + 1 != (size_t)_swig_go_1.n) return _Generic(_swig_go_result, char *: NULL, default: SIX_EINVAL);
   
   
-  result = six_command_set_folder(arg1,(char const *)arg2);
+  result = six_command_set_cwd(arg1,(char const *)arg2);
   _swig_go_result = result; 
   
   return _swig_go_result;
@@ -1063,16 +1063,27 @@ int _wrap_ChannelSend_raw_edaeb35ea84ffa3d(char *_swig_go_0, char *_swig_go_1, i
 }
 
 
-int _wrap_ChannelSetReading_raw_edaeb35ea84ffa3d(char *_swig_go_0, bool _swig_go_1) {
+int _wrap_ChannelPause_raw_edaeb35ea84ffa3d(char *_swig_go_0) {
   six_channel *arg1 = 0 ;
-  bool arg2 ;
   six_status result;
   int _swig_go_result;
   
   arg1 = (six_channel *)_swig_go_0;
-  arg2 = (bool)_swig_go_1; 
   
-  result = six_channel_set_reading(arg1,arg2);
+  result = six_channel_pause(arg1);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_ChannelResume_raw_edaeb35ea84ffa3d(char *_swig_go_0) {
+  six_channel *arg1 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_channel *)_swig_go_0;
+  
+  result = six_channel_resume(arg1);
   _swig_go_result = result; 
   return _swig_go_result;
 }
@@ -1843,7 +1854,7 @@ int _wrap_CryptoHkdf_raw_edaeb35ea84ffa3d(char *_swig_go_0, _gostring_ _swig_go_
 }
 
 
-int _wrap_CryptoRandom_raw_edaeb35ea84ffa3d(char *_swig_go_0, long long _swig_go_1, long long _swig_go_2, char *_swig_go_3) {
+int _wrap_CryptoRandomBytes_raw_edaeb35ea84ffa3d(char *_swig_go_0, long long _swig_go_1, long long _swig_go_2, char *_swig_go_3) {
   six_loop *arg1 = 0 ;
   uint64_t arg2 ;
   six_callback arg3 = 0 ;
@@ -1860,7 +1871,7 @@ int _wrap_CryptoRandom_raw_edaeb35ea84ffa3d(char *_swig_go_0, long long _swig_go
   arg4 = (uintptr_t)_swig_go_2; 
   arg6 = (six_job *)_swig_go_3;
   
-  result = six_crypto_random(arg1,arg2,arg3,arg4,arg5,arg6);
+  result = six_crypto_random_bytes(arg1,arg2,arg3,arg4,arg5,arg6);
   _swig_go_result = result; 
   return _swig_go_result;
 }
@@ -1956,7 +1967,7 @@ int _wrap_CryptoDecrypt_raw_edaeb35ea84ffa3d(char *_swig_go_0, _gostring_ _swig_
 }
 
 
-int _wrap_CryptoEqual_raw_edaeb35ea84ffa3d(_gostring_ _swig_go_0, _gostring_ _swig_go_1) {
+int _wrap_CryptoConstantTimeEqual_raw_edaeb35ea84ffa3d(_gostring_ _swig_go_0, _gostring_ _swig_go_1) {
   void *arg1 = 0 ;
   size_t arg2 ;
   void *arg3 = 0 ;
@@ -1967,7 +1978,7 @@ int _wrap_CryptoEqual_raw_edaeb35ea84ffa3d(_gostring_ _swig_go_0, _gostring_ _sw
   arg1 = _swig_go_0.p; arg2 = (size_t)_swig_go_0.n;
   arg3 = _swig_go_1.p; arg4 = (size_t)_swig_go_1.n;
   
-  result = six_crypto_equal((void const *)arg1,arg2,(void const *)arg3,arg4);
+  result = six_crypto_constant_time_equal((void const *)arg1,arg2,(void const *)arg3,arg4);
   _swig_go_result = result; 
   
   
@@ -4539,16 +4550,27 @@ int _wrap_WebsocketEnd_raw_edaeb35ea84ffa3d(char *_swig_go_0, int _swig_go_1, _g
 }
 
 
-int _wrap_WebsocketSetPaused_raw_edaeb35ea84ffa3d(char *_swig_go_0, bool _swig_go_1) {
+int _wrap_WebsocketPause_raw_edaeb35ea84ffa3d(char *_swig_go_0) {
   six_websocket *arg1 = 0 ;
-  bool arg2 ;
   six_status result;
   int _swig_go_result;
   
   arg1 = (six_websocket *)_swig_go_0;
-  arg2 = (bool)_swig_go_1; 
   
-  result = six_websocket_set_paused(arg1,arg2);
+  result = six_websocket_pause(arg1);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_WebsocketResume_raw_edaeb35ea84ffa3d(char *_swig_go_0) {
+  six_websocket *arg1 = 0 ;
+  six_status result;
+  int _swig_go_result;
+  
+  arg1 = (six_websocket *)_swig_go_0;
+  
+  result = six_websocket_resume(arg1);
   _swig_go_result = result; 
   return _swig_go_result;
 }

@@ -319,7 +319,7 @@ extern int _wrap_StreamAddress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, s
 extern int _wrap_CommandNew_raw_edaeb35ea84ffa3d(swig_type_19 arg1, swig_voidp arg2);
 extern int _wrap_CommandAddArgument_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_20 arg2);
 extern int _wrap_CommandSetEnv_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_21 arg2, swig_type_22 arg3);
-extern int _wrap_CommandSetFolder_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_23 arg2);
+extern int _wrap_CommandSetCwd_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_23 arg2);
 extern int _wrap_CommandSetStdio_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3);
 extern int _wrap_CommandSetFlags_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2);
 extern int _wrap_Spawn_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
@@ -329,7 +329,8 @@ extern int _wrap_ProcessStream_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, s
 extern int _wrap_ProcessChannel_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2);
 extern int _wrap_ParentChannel_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2);
 extern int _wrap_ChannelSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, int arg3);
-extern int _wrap_ChannelSetReading_raw_edaeb35ea84ffa3d(swig_voidp arg1, _Bool arg2);
+extern int _wrap_ChannelPause_raw_edaeb35ea84ffa3d(swig_voidp arg1);
+extern int _wrap_ChannelResume_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern int _wrap_ChannelEnd_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern int _wrap_ClusterWorkerId_raw_edaeb35ea84ffa3d(void);
 extern int _wrap_ClusterNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
@@ -371,10 +372,10 @@ extern int _wrap_HashDigest_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg
 extern int _wrap_CryptoPbkdf2_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_47 arg2, swig_type_48 arg3, swig_type_49 arg4, swig_type_50 arg5, swig_type_51 arg6, swig_type_52 arg7, swig_voidp arg8);
 extern int _wrap_CryptoScrypt_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_53 arg2, swig_type_54 arg3, swig_type_55 arg4, int arg5, int arg6, swig_type_56 arg7, swig_type_57 arg8, swig_type_58 arg9, swig_voidp arg10);
 extern int _wrap_CryptoHkdf_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_59 arg2, swig_type_60 arg3, swig_type_61 arg4, swig_type_62 arg5, swig_type_63 arg6, swig_type_64 arg7, swig_voidp arg8);
-extern int _wrap_CryptoRandom_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_65 arg2, swig_type_66 arg3, swig_voidp arg4);
+extern int _wrap_CryptoRandomBytes_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_65 arg2, swig_type_66 arg3, swig_voidp arg4);
 extern int _wrap_CryptoEncrypt_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_67 arg2, swig_type_68 arg3, swig_type_69 arg4, swig_type_70 arg5, swig_type_71 arg6, _Bool arg7, swig_type_72 arg8, swig_voidp arg9);
 extern int _wrap_CryptoDecrypt_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_73 arg2, swig_type_74 arg3, swig_type_75 arg4, swig_type_76 arg5, swig_type_77 arg6, _Bool arg7, swig_type_78 arg8, swig_voidp arg9);
-extern int _wrap_CryptoEqual_raw_edaeb35ea84ffa3d(swig_type_79 arg1, swig_type_80 arg2);
+extern int _wrap_CryptoConstantTimeEqual_raw_edaeb35ea84ffa3d(swig_type_79 arg1, swig_type_80 arg2);
 extern int _wrap_DnsLookup_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_81 arg2, int arg3, swig_type_82 arg4, swig_voidp arg5);
 extern int _wrap_DnsResolve_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2, swig_type_83 arg3, int arg4, swig_type_84 arg5, swig_voidp arg6);
 extern int _wrap_ResolverNew_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2);
@@ -502,7 +503,8 @@ extern int _wrap_WebsocketAccept_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type
 extern int _wrap_WebsocketSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_235 arg3);
 extern int _wrap_WebsocketPing_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_236 arg2);
 extern int _wrap_WebsocketEnd_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_237 arg3);
-extern int _wrap_WebsocketSetPaused_raw_edaeb35ea84ffa3d(swig_voidp arg1, _Bool arg2);
+extern int _wrap_WebsocketPause_raw_edaeb35ea84ffa3d(swig_voidp arg1);
+extern int _wrap_WebsocketResume_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern int _wrap_HttpTakeOver_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_238 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_ZlibCompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, int arg3, swig_type_239 arg4, _Bool arg5, swig_type_240 arg6, swig_voidp arg7);
 extern int _wrap_ZlibDecompress_raw_edaeb35ea84ffa3d(swig_voidp arg1, int arg2, swig_type_241 arg3, swig_type_242 arg4, _Bool arg5, swig_type_243 arg6, swig_voidp arg7);
@@ -995,13 +997,13 @@ _swig_i_2 = terminated(arg3)
 	return swig_r
 }
 
-func CommandSetFolder(arg1 unsafe.Pointer, arg2 string) (_swig_ret int32) {
+func CommandSetCwd(arg1 unsafe.Pointer, arg2 string) (_swig_ret int32) {
 	var swig_r int32
 	var _swig_i_0 *byte
 _swig_i_0 = (*byte)(arg1)
 	var _swig_i_1 string
 _swig_i_1 = terminated(arg2)
-	swig_r = (int32)(C._wrap_CommandSetFolder_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_23)(unsafe.Pointer(&_swig_i_1))))
+	swig_r = (int32)(C._wrap_CommandSetCwd_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), *(*C.swig_type_23)(unsafe.Pointer(&_swig_i_1))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
@@ -1099,12 +1101,19 @@ _swig_i_1 = (*byte)(arg2)
 	return swig_r
 }
 
-func ChannelSetReading(arg1 unsafe.Pointer, arg2 bool) (_swig_ret int32) {
+func ChannelPause(arg1 unsafe.Pointer) (_swig_ret int32) {
 	var swig_r int32
 	var _swig_i_0 *byte
 _swig_i_0 = (*byte)(arg1)
-	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_ChannelSetReading_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C._Bool(_swig_i_1)))
+	swig_r = (int32)(C._wrap_ChannelPause_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0)))
+	return swig_r
+}
+
+func ChannelResume(arg1 unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	swig_r = (int32)(C._wrap_ChannelResume_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0)))
 	return swig_r
 }
 
@@ -1612,7 +1621,7 @@ _swig_i_7 = (*byte)(unsafe.Pointer(arg8))
 	return swig_r
 }
 
-func CryptoRandom(arg1 unsafe.Pointer, arg2 uint64, arg3 uint64, arg4 *uint64) (_swig_ret int32) {
+func CryptoRandomBytes(arg1 unsafe.Pointer, arg2 uint64, arg3 uint64, arg4 *uint64) (_swig_ret int32) {
 	var swig_r int32
 	var _swig_i_0 *byte
 _swig_i_0 = (*byte)(arg1)
@@ -1620,7 +1629,7 @@ _swig_i_0 = (*byte)(arg1)
 	_swig_i_2 := arg3
 	var _swig_i_3 *byte
 _swig_i_3 = (*byte)(unsafe.Pointer(arg4))
-	swig_r = (int32)(C._wrap_CryptoRandom_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_65(_swig_i_1), C.swig_type_66(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_CryptoRandomBytes_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C.swig_type_65(_swig_i_1), C.swig_type_66(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -1698,13 +1707,13 @@ _swig_i_8 = (*byte)(unsafe.Pointer(arg9))
 	return swig_r
 }
 
-func CryptoEqual(arg1 []byte, arg2 []byte) (_swig_ret int32) {
+func CryptoConstantTimeEqual(arg1 []byte, arg2 []byte) (_swig_ret int32) {
 	var swig_r int32
 	var _swig_i_0 string
 _swig_i_0 = unsafe.String(unsafe.SliceData(arg1), len(arg1))
 	var _swig_i_1 string
 _swig_i_1 = unsafe.String(unsafe.SliceData(arg2), len(arg2))
-	swig_r = (int32)(C._wrap_CryptoEqual_raw_edaeb35ea84ffa3d(*(*C.swig_type_79)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_80)(unsafe.Pointer(&_swig_i_1))))
+	swig_r = (int32)(C._wrap_CryptoConstantTimeEqual_raw_edaeb35ea84ffa3d(*(*C.swig_type_79)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_80)(unsafe.Pointer(&_swig_i_1))))
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_0
 	}
@@ -3336,12 +3345,19 @@ _swig_i_2 = terminated(arg3)
 	return swig_r
 }
 
-func WebsocketSetPaused(arg1 unsafe.Pointer, arg2 bool) (_swig_ret int32) {
+func WebsocketPause(arg1 unsafe.Pointer) (_swig_ret int32) {
 	var swig_r int32
 	var _swig_i_0 *byte
 _swig_i_0 = (*byte)(arg1)
-	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_WebsocketSetPaused_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0), C._Bool(_swig_i_1)))
+	swig_r = (int32)(C._wrap_WebsocketPause_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0)))
+	return swig_r
+}
+
+func WebsocketResume(arg1 unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	swig_r = (int32)(C._wrap_WebsocketResume_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0)))
 	return swig_r
 }
 

@@ -24,7 +24,7 @@ _CLUSTER_SETTINGS = (
     "policy",
     "max_requests",
     "max_requests_jitter",
-    "max_memory",
+    "max_memory_bytes",
     "max_age",
     "start_timeout",
     "hang_timeout",
@@ -109,8 +109,8 @@ class Options(argparse.Namespace):
         settings = {
             "trusted_proxies": proxies,
             "proxy_protocol_from": self.proxy_allow_from if self.proxy_protocol else None,
-            "headers": self.header or None,
-            "max_concurrency": self.limit_concurrency,
+            "common_headers": self.header or None,
+            "max_exchanges": self.limit_concurrency,
             "max_head_bytes": self.limit_request_head,
             "max_fields": self.limit_request_fields,
         }
@@ -368,7 +368,7 @@ def _add_cluster(parser: argparse.ArgumentParser) -> None:
     for flag, name, (metavar, convert), text in (
         ("--limit-max-requests", "max_requests", count, "replace a worker after so many requests"),
         ("--limit-max-requests-jitter", "max_requests_jitter", count, "add up to so many to that"),
-        ("--limit-max-memory", "max_memory", size, "replace a worker that grows past this"),
+        ("--limit-max-memory", "max_memory_bytes", size, "replace a worker that grows past this"),
         ("--limit-max-age", "max_age", time, "replace a worker at this age"),
         ("--timeout-worker-start", "start_timeout", time, "time for a worker to start (120)"),
         ("--timeout-worker-healthcheck", "hang_timeout", time, "replace a hung worker (30)"),

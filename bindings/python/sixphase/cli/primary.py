@@ -42,7 +42,7 @@ class _Run:
             env={"PYTHONDONTWRITEBYTECODE": "1"} if options.reload else None,
             cwd=options.origin,
             # Not at its first address, since a later one may fail.
-            ready="called",
+            ready_when="called",
             grace=options.grace,
             exit_timeout=EXIT_TIMEOUT,
             **options.cluster_settings,

@@ -94,7 +94,7 @@ class _Service:
         else:
             # The primary refuses only if it is withdrawing this worker already.
             with contextlib.suppress(Error):
-                cluster.member().replace()
+                cluster.member().withdraw(replace=True)
 
     async def _live(self, found: object) -> None:
         options = self._options
@@ -139,7 +139,7 @@ class _Service:
             max_message_bytes=options.ws_max_size,
             ping_interval=options.ws_ping_interval,
             ping_timeout=options.ws_ping_timeout,
-            deflate=options.ws_per_message_deflate,
+            message_deflate=options.ws_per_message_deflate,
             gzip_level=options.gzip_level,
             **options.http_settings,
         )

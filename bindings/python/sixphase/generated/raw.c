@@ -4986,7 +4986,7 @@ fail:
 }
 
 
-SWIGINTERN PyObject *_wrap_six_command_set_folder(PyObject *self, PyObject *args) {
+SWIGINTERN PyObject *_wrap_six_command_set_cwd(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_command *arg1 = 0 ;
   char *arg2 = 0 ;
@@ -4997,7 +4997,7 @@ SWIGINTERN PyObject *_wrap_six_command_set_folder(PyObject *self, PyObject *args
   six_status result;
   
   (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_command_set_folder", 2, 2, swig_obj)) SWIG_fail;
+  if (!SWIG_Python_UnpackTuple(args, "six_command_set_cwd", 2, 2, swig_obj)) SWIG_fail;
   {
     TAKES("command", "Object | None");
     if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
@@ -5006,7 +5006,7 @@ SWIGINTERN PyObject *_wrap_six_command_set_folder(PyObject *self, PyObject *args
     TAKES("folder", "Text | None");
     if ((sp_to_string(swig_obj[1], &keep2, (const char **)&arg2)) < 0) SWIG_fail;
   }
-  result = six_command_set_folder(arg1,(char const *)arg2);
+  result = six_command_set_cwd(arg1,(char const *)arg2);
   {
     RETURNS("Status");
     resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
@@ -5358,27 +5358,51 @@ fail:
 }
 
 
-SWIGINTERN PyObject *_wrap_six_channel_set_reading(PyObject *self, PyObject *args) {
+SWIGINTERN PyObject *_wrap_six_channel_pause(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_channel *arg1 = 0 ;
-  bool arg2 ;
-  PyObject *swig_obj[2] ;
+  PyObject *swig_obj[1] ;
   int outputs = 0 ;
   six_error *detail = NULL ;
   six_status result;
   
   (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_channel_set_reading", 2, 2, swig_obj)) SWIG_fail;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
   {
     TAKES("channel", "Object | None");
     if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
   }
+  result = six_channel_pause(arg1);
   {
-    TAKES("reading", "bool");
-    arg2 = (bool)PyObject_IsTrue(swig_obj[1]);
-    if (PyErr_Occurred()) SWIG_fail;
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
   }
-  result = six_channel_set_reading(arg1,arg2);
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_channel_resume(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_channel *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("channel", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_channel_resume(arg1);
   {
     RETURNS("Status");
     resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
@@ -7096,7 +7120,7 @@ fail:
 }
 
 
-SWIGINTERN PyObject *_wrap_six_crypto_random(PyObject *self, PyObject *args) {
+SWIGINTERN PyObject *_wrap_six_crypto_random_bytes(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_loop *arg1 = 0 ;
   uint64_t arg2 ;
@@ -7113,7 +7137,7 @@ SWIGINTERN PyObject *_wrap_six_crypto_random(PyObject *self, PyObject *args) {
   
   memset(&output6, 0, sizeof output6); arg6 = &output6;
   (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_crypto_random", 3, 3, swig_obj)) SWIG_fail;
+  if (!SWIG_Python_UnpackTuple(args, "six_crypto_random_bytes", 3, 3, swig_obj)) SWIG_fail;
   {
     TAKES("loop", "Object | None");
     if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
@@ -7131,7 +7155,7 @@ SWIGINTERN PyObject *_wrap_six_crypto_random(PyObject *self, PyObject *args) {
     arg4 = (uintptr_t)unclaimed3;
     arg5 = unclaimed3 ? sp_release : NULL;
   }
-  result = six_crypto_random(arg1,arg2,arg3,arg4,arg5,arg6);
+  result = six_crypto_random_bytes(arg1,arg2,arg3,arg4,arg5,arg6);
   {
     RETURNS("Status");
     resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
@@ -7352,7 +7376,7 @@ fail:
 }
 
 
-SWIGINTERN PyObject *_wrap_six_crypto_equal(PyObject *self, PyObject *args) {
+SWIGINTERN PyObject *_wrap_six_crypto_constant_time_equal(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   void *arg1 = 0 ;
   size_t arg2 ;
@@ -7365,7 +7389,7 @@ SWIGINTERN PyObject *_wrap_six_crypto_equal(PyObject *self, PyObject *args) {
   int32_t result;
   
   (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_crypto_equal", 2, 2, swig_obj)) SWIG_fail;
+  if (!SWIG_Python_UnpackTuple(args, "six_crypto_constant_time_equal", 2, 2, swig_obj)) SWIG_fail;
   {
     TAKES("data", "Data | None");
     if ((sp_to_data(swig_obj[0], &keep1, (void **)&arg1, &arg2)) < 0) SWIG_fail;
@@ -7374,7 +7398,7 @@ SWIGINTERN PyObject *_wrap_six_crypto_equal(PyObject *self, PyObject *args) {
     TAKES("other", "Data | None");
     if ((sp_to_data(swig_obj[1], &keep3, (void **)&arg3, &arg4)) < 0) SWIG_fail;
   }
-  result = six_crypto_equal((void const *)arg1,arg2,(void const *)arg3,arg4);
+  result = six_crypto_constant_time_equal((void const *)arg1,arg2,(void const *)arg3,arg4);
   {
     RETURNS("int");
     resultobj = sp_checked(result);
@@ -13045,27 +13069,51 @@ fail:
 }
 
 
-SWIGINTERN PyObject *_wrap_six_websocket_set_paused(PyObject *self, PyObject *args) {
+SWIGINTERN PyObject *_wrap_six_websocket_pause(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_websocket *arg1 = 0 ;
-  bool arg2 ;
-  PyObject *swig_obj[2] ;
+  PyObject *swig_obj[1] ;
   int outputs = 0 ;
   six_error *detail = NULL ;
   six_status result;
   
   (void)self;
-  if (!SWIG_Python_UnpackTuple(args, "six_websocket_set_paused", 2, 2, swig_obj)) SWIG_fail;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
   {
     TAKES("websocket", "Object | None");
     if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
   }
+  result = six_websocket_pause(arg1);
   {
-    TAKES("paused", "bool");
-    arg2 = (bool)PyObject_IsTrue(swig_obj[1]);
-    if (PyErr_Occurred()) SWIG_fail;
+    RETURNS("Status");
+    resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
+    six_object_release(detail);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
   }
-  result = six_websocket_set_paused(arg1,arg2);
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
+SWIGINTERN PyObject *_wrap_six_websocket_resume(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_websocket *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 0 ;
+  six_error *detail = NULL ;
+  six_status result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("websocket", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_websocket_resume(arg1);
   {
     RETURNS("Status");
     resultobj = detail ? sp_set_raised(sp_exception(detail)) : sp_checked(result);
@@ -13447,7 +13495,7 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_command_new", _wrap_six_command_new, METH_O, NULL},
 	 { "six_command_add_argument", _wrap_six_command_add_argument, METH_VARARGS, NULL},
 	 { "six_command_set_env", _wrap_six_command_set_env, METH_VARARGS, NULL},
-	 { "six_command_set_folder", _wrap_six_command_set_folder, METH_VARARGS, NULL},
+	 { "six_command_set_cwd", _wrap_six_command_set_cwd, METH_VARARGS, NULL},
 	 { "six_command_set_stdio", _wrap_six_command_set_stdio, METH_VARARGS, NULL},
 	 { "six_command_set_flags", _wrap_six_command_set_flags, METH_VARARGS, NULL},
 	 { "six_spawn", _wrap_six_spawn, METH_VARARGS, NULL},
@@ -13457,7 +13505,8 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_process_channel", _wrap_six_process_channel, METH_O, NULL},
 	 { "six_parent_channel", _wrap_six_parent_channel, METH_O, NULL},
 	 { "six_channel_send", _wrap_six_channel_send, METH_VARARGS, NULL},
-	 { "six_channel_set_reading", _wrap_six_channel_set_reading, METH_VARARGS, NULL},
+	 { "six_channel_pause", _wrap_six_channel_pause, METH_O, NULL},
+	 { "six_channel_resume", _wrap_six_channel_resume, METH_O, NULL},
 	 { "six_channel_end", _wrap_six_channel_end, METH_O, NULL},
 	 { "six_cluster_worker_id", _wrap_six_cluster_worker_id, METH_NOARGS, NULL},
 	 { "six_cluster_new", _wrap_six_cluster_new, METH_VARARGS, NULL},
@@ -13499,10 +13548,10 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_crypto_pbkdf2", _wrap_six_crypto_pbkdf2, METH_VARARGS, NULL},
 	 { "six_crypto_scrypt", _wrap_six_crypto_scrypt, METH_VARARGS, NULL},
 	 { "six_crypto_hkdf", _wrap_six_crypto_hkdf, METH_VARARGS, NULL},
-	 { "six_crypto_random", _wrap_six_crypto_random, METH_VARARGS, NULL},
+	 { "six_crypto_random_bytes", _wrap_six_crypto_random_bytes, METH_VARARGS, NULL},
 	 { "six_crypto_encrypt", _wrap_six_crypto_encrypt, METH_VARARGS, NULL},
 	 { "six_crypto_decrypt", _wrap_six_crypto_decrypt, METH_VARARGS, NULL},
-	 { "six_crypto_equal", _wrap_six_crypto_equal, METH_VARARGS, NULL},
+	 { "six_crypto_constant_time_equal", _wrap_six_crypto_constant_time_equal, METH_VARARGS, NULL},
 	 { "six_dns_lookup", _wrap_six_dns_lookup, METH_VARARGS, NULL},
 	 { "six_dns_resolve", _wrap_six_dns_resolve, METH_VARARGS, NULL},
 	 { "six_resolver_new", _wrap_six_resolver_new, METH_O, NULL},
@@ -13630,7 +13679,8 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_websocket_send", _wrap_six_websocket_send, METH_VARARGS, NULL},
 	 { "six_websocket_ping", _wrap_six_websocket_ping, METH_VARARGS, NULL},
 	 { "six_websocket_end", _wrap_six_websocket_end, METH_VARARGS, NULL},
-	 { "six_websocket_set_paused", _wrap_six_websocket_set_paused, METH_VARARGS, NULL},
+	 { "six_websocket_pause", _wrap_six_websocket_pause, METH_O, NULL},
+	 { "six_websocket_resume", _wrap_six_websocket_resume, METH_O, NULL},
 	 { "six_http_take_over", _wrap_six_http_take_over, METH_VARARGS, NULL},
 	 { "six_zlib_compress", _wrap_six_zlib_compress, METH_VARARGS, NULL},
 	 { "six_zlib_decompress", _wrap_six_zlib_decompress, METH_VARARGS, NULL},
@@ -14713,8 +14763,8 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_POOL_RUNNING",SWIG_From_int((int)(SIX_POOL_RUNNING)));
   SWIG_Python_SetConstant(d, "SIX_POOL_COMPLETED",SWIG_From_int((int)(SIX_POOL_COMPLETED)));
   SWIG_Python_SetConstant(d, "SIX_POOL_REFUSED",SWIG_From_int((int)(SIX_POOL_REFUSED)));
-  SWIG_Python_SetConstant(d, "SIX_POOL_TOTAL_WAIT",SWIG_From_int((int)(SIX_POOL_TOTAL_WAIT)));
-  SWIG_Python_SetConstant(d, "SIX_POOL_LONGEST_WAIT",SWIG_From_int((int)(SIX_POOL_LONGEST_WAIT)));
+  SWIG_Python_SetConstant(d, "SIX_POOL_TOTAL_WAIT_NS",SWIG_From_int((int)(SIX_POOL_TOTAL_WAIT_NS)));
+  SWIG_Python_SetConstant(d, "SIX_POOL_LONGEST_WAIT_NS",SWIG_From_int((int)(SIX_POOL_LONGEST_WAIT_NS)));
   SWIG_Python_SetConstant(d, "SIX_POOL_THREADS",SWIG_From_int((int)(SIX_POOL_THREADS)));
   SWIG_Python_SetConstant(d, "SIX_DIGEST_SIZE",SWIG_From_int((int)(SIX_DIGEST_SIZE)));
   SWIG_Python_SetConstant(d, "SIX_DNS_A",SWIG_From_int((int)(SIX_DNS_A)));
@@ -14738,9 +14788,9 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_STAT_TYPE",SWIG_From_int((int)(SIX_STAT_TYPE)));
   SWIG_Python_SetConstant(d, "SIX_STAT_MODE",SWIG_From_int((int)(SIX_STAT_MODE)));
   SWIG_Python_SetConstant(d, "SIX_STAT_SIZE",SWIG_From_int((int)(SIX_STAT_SIZE)));
-  SWIG_Python_SetConstant(d, "SIX_STAT_ACCESSED",SWIG_From_int((int)(SIX_STAT_ACCESSED)));
-  SWIG_Python_SetConstant(d, "SIX_STAT_MODIFIED",SWIG_From_int((int)(SIX_STAT_MODIFIED)));
-  SWIG_Python_SetConstant(d, "SIX_STAT_CHANGED",SWIG_From_int((int)(SIX_STAT_CHANGED)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_ACCESSED_NS",SWIG_From_int((int)(SIX_STAT_ACCESSED_NS)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_MODIFIED_NS",SWIG_From_int((int)(SIX_STAT_MODIFIED_NS)));
+  SWIG_Python_SetConstant(d, "SIX_STAT_CHANGED_NS",SWIG_From_int((int)(SIX_STAT_CHANGED_NS)));
   SWIG_Python_SetConstant(d, "SIX_STAT_USER",SWIG_From_int((int)(SIX_STAT_USER)));
   SWIG_Python_SetConstant(d, "SIX_STAT_GROUP",SWIG_From_int((int)(SIX_STAT_GROUP)));
   SWIG_Python_SetConstant(d, "SIX_STAT_LINKS",SWIG_From_int((int)(SIX_STAT_LINKS)));
@@ -14797,7 +14847,7 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_MAX_MESSAGE_BYTES",SWIG_From_int((int)(SIX_WEBSOCKET_MAX_MESSAGE_BYTES)));
   SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_PING_INTERVAL_NS",SWIG_From_int((int)(SIX_WEBSOCKET_PING_INTERVAL_NS)));
   SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_PING_TIMEOUT_NS",SWIG_From_int((int)(SIX_WEBSOCKET_PING_TIMEOUT_NS)));
-  SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_DEFLATE",SWIG_From_int((int)(SIX_WEBSOCKET_DEFLATE)));
+  SWIG_Python_SetConstant(d, "SIX_WEBSOCKET_MESSAGE_DEFLATE",SWIG_From_int((int)(SIX_WEBSOCKET_MESSAGE_DEFLATE)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_MAX_EXCHANGES",SWIG_From_int((int)(SIX_HTTP_MAX_EXCHANGES)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_LOG_FORMAT",SWIG_From_int((int)(SIX_HTTP_LOG_FORMAT)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_GZIP_LEVEL",SWIG_From_int((int)(SIX_HTTP_GZIP_LEVEL)));
@@ -14806,7 +14856,7 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_HTTP_LOG_TIMED",SWIG_From_int((int)(SIX_HTTP_LOG_TIMED)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_LOG_JSON",SWIG_From_int((int)(SIX_HTTP_LOG_JSON)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_TRUSTED_PROXIES",SWIG_From_int((int)(SIX_HTTP_TRUSTED_PROXIES)));
-  SWIG_Python_SetConstant(d, "SIX_HTTP_COMMON_FIELDS",SWIG_From_int((int)(SIX_HTTP_COMMON_FIELDS)));
+  SWIG_Python_SetConstant(d, "SIX_HTTP_COMMON_HEADERS",SWIG_From_int((int)(SIX_HTTP_COMMON_HEADERS)));
   SWIG_Python_SetConstant(d, "SIX_HTTP_PROXY_PROTOCOL_FROM",SWIG_From_int((int)(SIX_HTTP_PROXY_PROTOCOL_FROM)));
   SWIG_Python_SetConstant(d, "SIX_PIPE_KEEP_OPEN",SWIG_From_int((int)(SIX_PIPE_KEEP_OPEN)));
   SWIG_Python_SetConstant(d, "SIX_DONE",SWIG_From_int((int)(SIX_DONE)));

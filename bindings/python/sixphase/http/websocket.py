@@ -95,12 +95,12 @@ class WebSocket(Resource):
     def pause(self) -> Self:
         """Stops "message" events, which in time makes the client wait."""
         if not self.closed:
-            raw.six_websocket_set_paused(self, True)
+            raw.six_websocket_pause(self)
         return self
 
     def resume(self) -> Self:
         if not self.closed:
-            raw.six_websocket_set_paused(self, False)
+            raw.six_websocket_resume(self)
         return self
 
     def __aiter__(self) -> Self:

@@ -69,14 +69,14 @@ impl Channel {
                 let mut inbox = state.inbox.borrow_mut();
                 inbox.push_back(fd.map(|fd| (values[0].into(), fd)));
                 if inbox.len() > 1 {
-                    raw!(six_channel_set_reading(channel.as_ptr(), false));
+                    raw!(six_channel_pause(channel.as_ptr()));
                 }
             })?;
         }
         let next = self.0.next(|state| {
             let next = state.inbox.borrow_mut().pop_front();
             if next.is_none() {
-                raw!(six_channel_set_reading(self.as_ptr(), true));
+                raw!(six_channel_resume(self.as_ptr()));
             }
             next
         });

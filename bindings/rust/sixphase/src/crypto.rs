@@ -125,7 +125,7 @@ pub async fn hkdf(
 
 /// Makes `length` bytes, at most 1 GiB, that are random enough for keys.
 pub async fn random_bytes(length: usize) -> Result<Buffer> {
-    job!(Buffer::keep, "make", "random bytes", six_crypto_random(length as u64))
+    job!(Buffer::keep, "make", "random bytes", six_crypto_random_bytes(length as u64))
 }
 
 macro_rules! ciphers {
@@ -158,8 +158,8 @@ ciphers! {
 }
 
 /// Says whether both are the same bytes, in a time that tells only their sizes.
-pub fn equal(first: &[u8], second: &[u8]) -> bool {
-    raw!(six_crypto_equal(at(first), first.len(), at(second), second.len())) == 1
+pub fn constant_time_equal(first: &[u8], second: &[u8]) -> bool {
+    raw!(six_crypto_constant_time_equal(at(first), first.len(), at(second), second.len())) == 1
 }
 
 /// A hash or an HMAC that is fed piece by piece, on the calling thread. It needs no loop.

@@ -14,7 +14,7 @@ owner!(Monitor, 0);
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 #[allow(missing_docs)]
-pub struct Figures {
+pub struct LoopStats {
     pub samples: u64,
     pub min_lag: Duration,
     pub max_lag: Duration,
@@ -25,9 +25,9 @@ pub struct Figures {
     pub busy: Duration,
 }
 
-impl Figures {
+impl LoopStats {
     /// Returns the share of the time that was busy, from 0 to 1.
-    pub fn utilisation(&self) -> f64 {
+    pub fn utilization(&self) -> f64 {
         self.busy.div_duration_f64((self.busy + self.idle).max(Duration::from_nanos(1)))
     }
 }
@@ -41,10 +41,10 @@ impl Monitor {
     }
 
     /// Returns the figures so far.
-    pub fn figures(&self) -> Figures {
+    pub fn stats(&self) -> LoopStats {
         let get = |figure| raw!(six_monitor_get(self.as_ptr(), figure)).max(0) as u64;
         let time = |figure| Duration::from_nanos(get(figure));
-        Figures {
+        LoopStats {
             samples: get(sys::SIX_MONITOR_SAMPLES),
             min_lag: time(sys::SIX_MONITOR_LAG_MIN_NS),
             max_lag: time(sys::SIX_MONITOR_LAG_MAX_NS),
@@ -69,7 +69,7 @@ impl Monitor {
 /// A callback that has run too long.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Blocked {
+pub struct Blockage {
     /// How long it had run.
     pub running: Duration,
     /// The loop's phase.
@@ -102,11 +102,11 @@ impl Watchdog {
     /// ```
     pub fn with(
         threshold: Duration,
-        report: impl Fn(Blocked) + Send + 'static,
+        report: impl Fn(Blockage) + Send + 'static,
     ) -> Result<Watchdog> {
         let (local, mut raw) = (current()?, None);
         let report = move |values: &[Value]| {
-            let blocked = Blocked {
+            let blocked = Blockage {
                 running: Duration::from_nanos(values[0].integer() as u64),
                 phase: Phase::from_number(values[1].integer() as i32),
                 serving: values[2].string(),

@@ -86,8 +86,8 @@ impl Pool {
             running: self.metric(lane, sys::SIX_POOL_RUNNING),
             completed: self.metric(lane, sys::SIX_POOL_COMPLETED),
             refused: self.metric(lane, sys::SIX_POOL_REFUSED),
-            total_wait: Duration::from_nanos(self.metric(lane, sys::SIX_POOL_TOTAL_WAIT)),
-            longest_wait: Duration::from_nanos(self.metric(lane, sys::SIX_POOL_LONGEST_WAIT)),
+            total_wait: Duration::from_nanos(self.metric(lane, sys::SIX_POOL_TOTAL_WAIT_NS)),
+            longest_wait: Duration::from_nanos(self.metric(lane, sys::SIX_POOL_LONGEST_WAIT_NS)),
         }
     }
 }

@@ -154,7 +154,7 @@ impl Command {
             )?;
         }
         if let Some(folder) = self.folder.as_ref().map(c_string).transpose()? {
-            call!("run", self.name(), six_command_set_folder(command, folder.as_ptr()))?;
+            call!("run", self.name(), six_command_set_cwd(command, folder.as_ptr()))?;
         }
         for (fd, to) in (0..).zip(&self.stdio) {
             let target = match to {

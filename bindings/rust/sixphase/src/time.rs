@@ -184,7 +184,7 @@ impl LocalHandle {
 
     /// Calls `callback` once, no sooner than a time on the clock of [`now`].
     #[track_caller]
-    pub fn set_deadline<F, R>(&self, deadline: Duration, callback: F) -> Result<Timer>
+    pub fn set_timeout_at<F, R>(&self, deadline: Duration, callback: F) -> Result<Timer>
     where
         F: FnOnce() -> R + 'static,
         R: Outcome,
@@ -214,7 +214,7 @@ impl LocalHandle {
 
     /// Calls `callback` once in the prepare phase, just before the poll.
     #[track_caller]
-    pub fn before_poll<F, R>(&self, callback: F) -> Result<Timer>
+    pub fn set_prepare<F, R>(&self, callback: F) -> Result<Timer>
     where
         F: FnOnce() -> R + 'static,
         R: Outcome,

@@ -258,8 +258,8 @@ pub const SIX_POOL_QUEUED: i32 = 1;
 pub const SIX_POOL_RUNNING: i32 = 2;
 pub const SIX_POOL_COMPLETED: i32 = 3;
 pub const SIX_POOL_REFUSED: i32 = 4;
-pub const SIX_POOL_TOTAL_WAIT: i32 = 5;
-pub const SIX_POOL_LONGEST_WAIT: i32 = 6;
+pub const SIX_POOL_TOTAL_WAIT_NS: i32 = 5;
+pub const SIX_POOL_LONGEST_WAIT_NS: i32 = 6;
 pub const SIX_POOL_THREADS: i32 = 7;
 #[repr(C)]
 #[derive(Debug)]
@@ -311,9 +311,9 @@ pub const SIX_TYPE_LINK: i32 = 3;
 pub const SIX_STAT_TYPE: i32 = 0;
 pub const SIX_STAT_MODE: i32 = 1;
 pub const SIX_STAT_SIZE: i32 = 2;
-pub const SIX_STAT_ACCESSED: i32 = 3;
-pub const SIX_STAT_MODIFIED: i32 = 4;
-pub const SIX_STAT_CHANGED: i32 = 5;
+pub const SIX_STAT_ACCESSED_NS: i32 = 3;
+pub const SIX_STAT_MODIFIED_NS: i32 = 4;
+pub const SIX_STAT_CHANGED_NS: i32 = 5;
 pub const SIX_STAT_USER: i32 = 6;
 pub const SIX_STAT_GROUP: i32 = 7;
 pub const SIX_STAT_LINKS: i32 = 8;
@@ -409,7 +409,7 @@ pub const SIX_HTTP_MAX_STREAMS: i32 = 109;
 pub const SIX_WEBSOCKET_MAX_MESSAGE_BYTES: i32 = 110;
 pub const SIX_WEBSOCKET_PING_INTERVAL_NS: i32 = 111;
 pub const SIX_WEBSOCKET_PING_TIMEOUT_NS: i32 = 112;
-pub const SIX_WEBSOCKET_DEFLATE: i32 = 113;
+pub const SIX_WEBSOCKET_MESSAGE_DEFLATE: i32 = 113;
 pub const SIX_HTTP_MAX_EXCHANGES: i32 = 114;
 pub const SIX_HTTP_LOG_FORMAT: i32 = 115;
 pub const SIX_HTTP_GZIP_LEVEL: i32 = 116;
@@ -418,7 +418,7 @@ pub const SIX_HTTP_LOG_TEXT: i32 = 0;
 pub const SIX_HTTP_LOG_TIMED: i32 = 1;
 pub const SIX_HTTP_LOG_JSON: i32 = 2;
 pub const SIX_HTTP_TRUSTED_PROXIES: i32 = 200;
-pub const SIX_HTTP_COMMON_FIELDS: i32 = 201;
+pub const SIX_HTTP_COMMON_HEADERS: i32 = 201;
 pub const SIX_HTTP_PROXY_PROTOCOL_FROM: i32 = 202;
 #[repr(C)]
 #[derive(Debug)]
@@ -579,7 +579,7 @@ unsafe extern "C" {
         name: *const ::core::ffi::c_char,
         value: *const ::core::ffi::c_char,
     ) -> six_status;
-    pub fn six_command_set_folder(
+    pub fn six_command_set_cwd(
         command: *mut six_command,
         folder: *const ::core::ffi::c_char,
     ) -> six_status;
@@ -605,7 +605,8 @@ unsafe extern "C" {
         message: *const six_value,
         fd: i32,
     ) -> six_status;
-    pub fn six_channel_set_reading(channel: *mut six_channel, reading: bool) -> six_status;
+    pub fn six_channel_pause(channel: *mut six_channel) -> six_status;
+    pub fn six_channel_resume(channel: *mut six_channel) -> six_status;
     pub fn six_channel_end(channel: *mut six_channel) -> six_status;
     pub fn six_cluster_worker_id() -> i32;
     pub fn six_cluster_new(
@@ -757,7 +758,7 @@ unsafe extern "C" {
         release: six_release,
         out: *mut six_job,
     ) -> six_status;
-    pub fn six_crypto_random(
+    pub fn six_crypto_random_bytes(
         loop_: *mut six_loop,
         length: u64,
         done: six_callback,
@@ -799,7 +800,7 @@ unsafe extern "C" {
         release: six_release,
         out: *mut six_job,
     ) -> six_status;
-    pub fn six_crypto_equal(
+    pub fn six_crypto_constant_time_equal(
         data: *const ::core::ffi::c_void,
         size: usize,
         other: *const ::core::ffi::c_void,
@@ -1436,7 +1437,8 @@ unsafe extern "C" {
         code: i32,
         reason: *const ::core::ffi::c_char,
     ) -> six_status;
-    pub fn six_websocket_set_paused(websocket: *mut six_websocket, paused: bool) -> six_status;
+    pub fn six_websocket_pause(websocket: *mut six_websocket) -> six_status;
+    pub fn six_websocket_resume(websocket: *mut six_websocket) -> six_status;
     pub fn six_http_take_over(
         server: *mut six_server,
         exchange: six_exchange,

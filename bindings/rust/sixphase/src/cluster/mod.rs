@@ -38,7 +38,7 @@ pub fn worker_id() -> Option<u32> {
 }
 
 /// Sends systemd a state such as "READY=1", and says whether there was a systemd to send it to.
-pub fn systemd_notify(state: &str) -> Result<bool> {
+pub fn notify_systemd(state: &str) -> Result<bool> {
     let text = c_string(state)?;
     Ok(call!("notify", "systemd", six_systemd_notify(text.as_ptr()))? == 1)
 }

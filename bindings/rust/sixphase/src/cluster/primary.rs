@@ -118,7 +118,7 @@ impl Cluster {
         /// The most that is added to that limit, at random for each worker: 0.
         set_max_requests_jitter(u64) = SIX_CLUSTER_MAX_REQUESTS_JITTER;
         /// Limit on a worker's resident bytes: none.
-        set_max_memory(u64) = SIX_CLUSTER_MAX_MEMORY_BYTES;
+        set_max_memory_bytes(u64) = SIX_CLUSTER_MAX_MEMORY_BYTES;
         /// Limit on a worker's age: none.
         set_max_age(Duration) = SIX_CLUSTER_MAX_AGE_NS;
         /// The signal that withdraws a worker that has not joined: SIGTERM.

@@ -24,7 +24,7 @@ pub struct WorkerStats {
     /// How many workers its slot had before it.
     pub restarts: u64,
     /// Resident bytes.
-    pub memory: u64,
+    pub memory_bytes: u64,
     /// Open connections.
     pub connections: u64,
     /// Requests answered, or connections accepted if it speaks no HTTP.
@@ -78,7 +78,7 @@ impl Worker {
         WorkerStats {
             uptime: Duration::from_nanos(self.get(sys::SIX_WORKER_UPTIME_NS)),
             restarts: self.get(sys::SIX_WORKER_RESTARTS),
-            memory: self.get(sys::SIX_WORKER_MEMORY_BYTES),
+            memory_bytes: self.get(sys::SIX_WORKER_MEMORY_BYTES),
             connections: self.get(sys::SIX_WORKER_CONNECTIONS),
             requests: self.get(sys::SIX_WORKER_REQUESTS),
             lag: Duration::from_nanos(self.get(sys::SIX_WORKER_LAG_NS)),

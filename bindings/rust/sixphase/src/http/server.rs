@@ -134,7 +134,7 @@ impl Server {
     }
 
     /// Sets fields for each response that has none of the same name.
-    pub fn set_common_fields(&self, fields: &[(&str, &str)]) -> Result<()> {
+    pub fn set_common_headers(&self, fields: &[(&str, &str)]) -> Result<()> {
         let mut lines = String::new();
         for (name, value) in fields {
             // The core reads lines, so these would make another field.
@@ -143,7 +143,7 @@ impl Server {
             }
             lines += &format!("{name}: {value}\n");
         }
-        self.set_text("common_fields", sys::SIX_HTTP_COMMON_FIELDS, &lines)
+        self.set_text("common_fields", sys::SIX_HTTP_COMMON_HEADERS, &lines)
     }
 
     settings! {
@@ -176,13 +176,13 @@ impl Server {
         /// Bytes below which a body of known length is not compressed: 1,024.
         set_min_gzip_bytes(u64) = SIX_HTTP_MIN_GZIP_BYTES;
         /// Bytes in a WebSocket message, also after inflating: 16 MiB. Past it, close code 1009.
-        set_websocket_max_message_bytes(u64) = SIX_WEBSOCKET_MAX_MESSAGE_BYTES;
+        set_max_message_bytes(u64) = SIX_WEBSOCKET_MAX_MESSAGE_BYTES;
         /// Time that a WebSocket may be silent before it is pinged: 20 s, or up to twice that.
-        set_websocket_ping_interval(Duration) = SIX_WEBSOCKET_PING_INTERVAL_NS;
+        set_ping_interval(Duration) = SIX_WEBSOCKET_PING_INTERVAL_NS;
         /// Time that it then has to answer: 20 s. Past it, close code 1011.
-        set_websocket_ping_timeout(Duration) = SIX_WEBSOCKET_PING_TIMEOUT_NS;
+        set_ping_timeout(Duration) = SIX_WEBSOCKET_PING_TIMEOUT_NS;
         /// Whether permessage-deflate is accepted when it is offered: true.
-        set_websocket_deflate(bool) = SIX_WEBSOCKET_DEFLATE;
+        set_message_deflate(bool) = SIX_WEBSOCKET_MESSAGE_DEFLATE;
     }
 }
 

@@ -97,7 +97,7 @@ impl Request {
                 None => Payload::Bytes(values[0].bytes().into()),
             });
             if state.unread.get() >= READ_AHEAD {
-                raw!(six_websocket_set_paused(object.as_ptr(), true));
+                raw!(six_websocket_pause(object.as_ptr()));
             }
         })?;
         socket.0.follow("drain", |state, _| state.full.set(false))?;
@@ -126,7 +126,7 @@ impl WebSocket {
     pub async fn recv(&self) -> Option<Payload> {
         let next = self.0.until(|state| {
             let Some(message) = state.inbox.borrow_mut().pop_front() else {
-                raw!(six_websocket_set_paused(self.as_ptr(), false));
+                raw!(six_websocket_resume(self.as_ptr()));
                 return state.ending.borrow().is_some().then_some(None);
             };
             state.unread.set(state.unread.get() - message.as_ref().len() - OVERHEAD);
@@ -190,7 +190,7 @@ impl Drop for WebSocket {
     fn drop(&mut self) {
         // The client's answer may be behind messages that nobody wants.
         self.0.data().dropped.set(true);
-        raw!(six_websocket_set_paused(self.as_ptr(), false));
+        raw!(six_websocket_resume(self.as_ptr()));
         _ = self.end(if std::thread::panicking() { 1011 } else { 1000 }, "");
     }
 }

@@ -171,8 +171,8 @@ fn files_are_sent_by_a_mount_or_a_handler_and_compressed_on_request() {
 fn proxies_are_trusted_and_fields_added_as_set() {
     run(async {
         let (server, mut requests, _) = handing_over().await?;
-        server.set_common_fields(&[("x-a", "1"), ("x-b", "2")])?;
-        assert_eq!(code(server.set_common_fields(&[("x-a", "1\nx-c: 3")])), Code::EHEADER);
+        server.set_common_headers(&[("x-a", "1"), ("x-b", "2")])?;
+        assert_eq!(code(server.set_common_headers(&[("x-a", "1\nx-c: 3")])), Code::EHEADER);
         assert_eq!(code(server.set_trusted_proxies(&["nobody"])), Code::EINVAL);
         for (proxies, named) in [(&["127.0.0.1"][..], "192.0.2.1".parse().ok()), (&[], None)] {
             server.set_trusted_proxies(proxies)?;

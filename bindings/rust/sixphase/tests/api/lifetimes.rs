@@ -23,7 +23,7 @@ fn store_everywhere(local: &LocalHandle, token: &Arc<()>) -> Outcome {
     };
     local.next_tick(closure())?;
     local.set_immediate(closure())?;
-    local.before_poll(closure())?;
+    local.set_prepare(closure())?;
     local.set_timeout(MOMENT, closure())?;
     local.set_timeout(NEVER, closure())?.cancel();
     local.set_timeout_mut(NEVER, closure())?.set_ref(false)?;

@@ -64,7 +64,10 @@ fn keys_and_digests_match_the_standards() {
         let mut hasher = Hasher::hmac("sha256", b"Jefe")?;
         hasher.update("what do ya want ")?;
         std::io::copy(&mut &b"for nothing?"[..], &mut hasher)?;
-        assert!(crypto::equal(&hasher.digest()?, &mac) && !crypto::equal(&mac[1..], &mac));
+        assert!(
+            crypto::constant_time_equal(&hasher.digest()?, &mac)
+                && !crypto::constant_time_equal(&mac[1..], &mac)
+        );
         assert_eq!(Hasher::new("md5")?.digest()?, crypto::hash("md5", "").await?);
         let key = crypto::pbkdf2("sha1", b"password", b"salt", 2, 8).await?;
         assert_eq!(hex(&key), "ea6c014dc72d6f8c");

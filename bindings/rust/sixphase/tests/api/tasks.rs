@@ -32,8 +32,8 @@ fn a_woken_task_runs_before_the_next_callback() -> Outcome {
     event_loop.spawn_local(async move { receiver.await.map(|()| woken()) });
     event_loop.set_immediate(move || sender.send(()).unwrap())?;
     event_loop.set_immediate(trace.adder("immediate"))?;
-    event_loop.before_poll(trace.adder("prepare"))?;
-    event_loop.set_deadline(time::now(), trace.adder("timer"))?;
+    event_loop.set_prepare(trace.adder("prepare"))?;
+    event_loop.set_timeout_at(time::now(), trace.adder("timer"))?;
     event_loop.run()?;
     assert_eq!(trace.text(), "timer prepare task immediate");
     Ok(())

@@ -4,21 +4,21 @@ use std::rc::Rc;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use sixphase::health::{Blocked, Monitor, Watchdog};
+use sixphase::health::{Blockage, Monitor, Watchdog};
 use sixphase::http::{Request, Server};
 use sixphase::{Code, Emitter, Phase, current, spawn_local, time};
 
 use crate::support::*;
 
 /// Gives a watchdog, and a function that blocks until it has reported a name that starts so.
-fn watched() -> sixphase::Result<(Watchdog, impl Fn(&str) -> Blocked + Clone)> {
+fn watched() -> sixphase::Result<(Watchdog, impl Fn(&str) -> Blockage + Clone)> {
     let (sender, reports) = mpsc::channel();
     let watchdog = Watchdog::with(MOMENT * 20, move |report| _ = sender.send(report))?;
     watchdog.set_quiet(Duration::ZERO)?;
     let reports = Rc::new(reports);
     Ok((watchdog, move |start: &str| {
         loop {
-            let report: Blocked = reports.recv_timeout(Duration::from_secs(60)).unwrap();
+            let report: Blockage = reports.recv_timeout(Duration::from_secs(60)).unwrap();
             if report.serving.starts_with(start) {
                 return report;
             }
@@ -72,13 +72,13 @@ fn the_monitor_sees_a_block() {
         assert_eq!(code(Monitor::new(Duration::ZERO)), Code::ERANGE);
         let monitor = Monitor::new(MOMENT)?;
         std::thread::sleep(MOMENT * 30);
-        until(|| monitor.figures().samples > 0).await;
-        let figures = monitor.figures();
+        until(|| monitor.stats().samples > 0).await;
+        let figures = monitor.stats();
         assert!(figures.max_lag >= MOMENT * 25 && figures.busy >= MOMENT * 30);
-        assert!(figures.utilisation() > 0.0 && monitor.lag(100.0)? >= MOMENT * 25);
+        assert!(figures.utilization() > 0.0 && monitor.lag(100.0)? >= MOMENT * 25);
         assert_eq!(code(monitor.lag(f64::NAN)), Code::ERANGE);
         monitor.reset()?;
-        assert_eq!(monitor.figures().samples, 0);
+        assert_eq!(monitor.stats().samples, 0);
         Ok(())
     });
 }
