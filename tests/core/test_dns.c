@@ -34,26 +34,31 @@ static int tear_down(void **state) {
     return tear_down_loop(state);
 }
 
-/* Answers the next query with one record, whose TTL is 60. */
-static void answer(uint8_t type, const char *data, size_t size) {
+/* If a query is waiting, answers it with one record, whose TTL is 60. */
+static bool answer(uint8_t type, const char *data, size_t size) {
     uint8_t message[512];
     struct sockaddr from;
     socklen_t from_size = sizeof from;
-    ssize_t length;
-    RUN_UNTIL ((length = recvfrom(server, message, 256, 0, &from, &from_size)) > 0)
-        ;
+    ssize_t length = recvfrom(server, message, 256, 0, &from, &from_size);
+    if (length <= 0) {
+        return false;
+    }
     const uint8_t head[] = {0xc0, 12, 0, type, 0, 1, 0, 0, 0, 60, 0, (uint8_t)size};
     message[2] |= 0x80;
     message[7] = 1;
     memcpy(message + length, head, sizeof head);
     memcpy(message + length + sizeof head, data, size);
     assert_true(sendto(server, message, length + sizeof head + size, 0, &from, from_size) > 0);
+    return true;
 }
 
+/* Gives the same answer until the query ends: newer c-ares asks again after a malformed one. */
 static six_status ask(uint8_t type, const char *data, size_t size) {
-    six_status status = six_dns_resolve(loop, resolver, "a.test", type, KEEP);
-    answer(type, data, size);
-    return status;
+    outcome.done = false;
+    assert_ok(six_dns_resolve(loop, resolver, "a.test", type, KEEP));
+    RUN_UNTIL (!answer(type, data, size) && outcome.done)
+        ;
+    return outcome.status;
 }
 
 #define TEXT(literal) literal, sizeof(literal) - 1
@@ -66,11 +71,12 @@ static void records_are_read_and_short_ones_refused(void **state) {
         const char *expected;
     } cases[] = {{SIX_DNS_A, TEXT("\1\2\3\4"), "[[1.2.3.4 60]]"},
                  {SIX_DNS_MX, TEXT("\0\5\1m\xc0\14"), "[[5 m.a.test 60]]"},
-                 {SIX_DNS_SRV, TEXT("\0\1\0\2\1\0\xc0\14"), "[[1 2 256 a.test 60]]"},
+                 {SIX_DNS_SRV, TEXT("\0\1\0\2\1\0\1s\4test\0"), "[[1 2 256 s.test 60]]"},
                  {SIX_DNS_TXT, TEXT("\1x\2yz"), "[[[x yz] 60]]"}};
     for (size_t i = 0; i < COUNT(cases); i++) {
-        assert_result(ask(cases[i].type, cases[i].data, cases[i].size), cases[i].expected);
-        assert_job(ask(cases[i].type, cases[i].data, cases[i].size - 1), SIX_EDNS);
+        assert_ok(ask(cases[i].type, cases[i].data, cases[i].size));
+        assert_string_equal(outcome.data, cases[i].expected);
+        assert_status(ask(cases[i].type, cases[i].data, cases[i].size - 1), SIX_EDNS);
     }
 }
 
@@ -80,14 +86,27 @@ static void silent_server_times_out(void **state) {
     assert_string_equal(outcome.message, "cannot resolve a.test: timed out");
 }
 
+/* Quick answers shorten the rounds of newer c-ares, which then last under 4 s in all. */
+static void quick_answers_do_not_shorten_the_timeout(void **state) {
+    assert_ok(six_resolver_set_timeout(resolver, 4 * SECOND));
+    for (int i = 0; i < 4; i++) {
+        assert_ok(ask(SIX_DNS_A, TEXT("\1\1\1\1")));
+    }
+    uint64_t start = six_now();
+    assert_job(six_dns_resolve(loop, resolver, "b.test", SIX_DNS_A, KEEP), SIX_ETIMEDOUT);
+    assert_true(six_now() - start >= 4 * SECOND);
+}
+
 static void cancelled_query_ignores_its_answer(void **state) {
     six_job job;
     assert_ok(six_dns_resolve(loop, resolver, "b.test", SIX_DNS_A, note_outcome, WORD("b"),
                               note_release, &job));
     assert_int_equal(six_job_cancel(loop, job), 1);
     assert_ok(six_loop_run(loop));
-    answer(SIX_DNS_A, TEXT("\1\1\1\1"));
-    assert_result(ask(SIX_DNS_A, TEXT("\2\2\2\2")), "[[2.2.2.2 60]]");
+    RUN_UNTIL (answer(SIX_DNS_A, TEXT("\1\1\1\1")))
+        ;
+    assert_ok(ask(SIX_DNS_A, TEXT("\2\2\2\2")));
+    assert_string_equal(outcome.data, "[[2.2.2.2 60]]");
     assert_trace("b:ECANCELED ~b");
 }
 
@@ -96,7 +115,8 @@ static void query_outlives_a_change_of_servers_but_not_a_close(void **state) {
     assert_ok(
         six_dns_resolve(loop, resolver, "b.test", SIX_DNS_A, note_outcome, WORD("b"), NULL, NULL));
     six_status changed = six_resolver_set_servers(resolver, "[::1]:5353,::1,[::1],127.0.0.1");
-    answer(SIX_DNS_A, TEXT("\1\1\1\1"));
+    RUN_UNTIL (answer(SIX_DNS_A, TEXT("\1\1\1\1")))
+        ;
     assert_result(changed, "[[1.1.1.1 60]]");
     assert_ok(six_object_close(resolver));
     assert_ok(six_loop_run(loop));
@@ -137,6 +157,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         DNS_TEST(records_are_read_and_short_ones_refused),
         DNS_TEST(silent_server_times_out),
+        DNS_TEST(quick_answers_do_not_shorten_the_timeout),
         DNS_TEST(cancelled_query_ignores_its_answer),
         DNS_TEST(query_outlives_a_change_of_servers_but_not_a_close),
         DNS_TEST(bad_servers_and_names_are_refused),

@@ -145,16 +145,24 @@ static void a_bad_request_ends_only_its_stream(void **state) {
     assert_ok(six_server_set(http.server, SIX_HTTP_MAX_FIELDS, 1));
     greet();
     send_fields(1, END, REQUEST("GET", "/", "a", "b\r\nc: d"));
-    send_fields(3, END, REQUEST("GET", "/", "transfer-encoding", "chunked"));
-    assert_frames("1:reset=1 3:reset=1");
+    assert_frames("1:reset=1");
     send_fields(5, END,
-                FIELDS(":method", "GET", ":scheme", "http", ":authority", "a@b", ":path", "/"));
+                FIELDS(":method", "GET", ":scheme", "http", ":authority", "a:b:c", ":path", "/"));
     assert_frames("5:fields 5:'Bad Request'.");
     send_fields(7, 0, REQUEST("POST", "/", "a", "1", "b", "2"));
     assert_frames("7:fields 7:'Request Header Fields Too Large'. 7:reset=0");
     send_fields(9, END, REQUEST("GET", "/"));
     assert_frames("9:fields 9:'/'.");
     assert_int_equal(http.count, 1);
+}
+
+/* nghttp2 1.67 and 1.68 end the connection for it, and other releases only the stream. */
+static void a_field_of_http_1_is_refused(void **state) {
+    greet();
+    send_fields(1, END, REQUEST("GET", "/", "transfer-encoding", "chunked"));
+    const char *reply = frames();
+    assert_string_equal(reply, *reply == 'g' ? "goaway=1,1" : "1:reset=1");
+    assert_int_equal(http.count, 0);
 }
 
 static void a_window_opens_only_as_the_handler_reads(void **state) {
@@ -220,10 +228,14 @@ static void streams_past_the_limit_reach_no_handler(void **state) {
 static void a_flood_of_resets_ends_the_connection(void **state) {
     greet();
     for (uint32_t id = 1; id < 10000; id += 2) {
-        queue_fields(id, END | WHOLE, REQUEST("GET", "/"));
-        /* A window that overflows makes the server reset the stream, at no cost to the client. */
-        queue_frame(id % 4 == 1 ? RESET : WINDOW, 0, id,
-                    id % 4 == 1 ? "\0\0\0\x08" : "\x7f\xff\xff\xff", 4);
+        if (id % 4 == 1) {
+            queue_fields(id, END | WHOLE, REQUEST("GET", "/"));
+            queue_frame(RESET, 0, id, "\0\0\0\x08", 4);
+        } else {
+            /* A bad trailer makes the server reset the stream, at no cost to the client. */
+            queue_fields(id, WHOLE, REQUEST("POST", "/"));
+            queue_fields(id, END | WHOLE, FIELDS("a", "\n"));
+        }
         if (id % 64 == 1) {
             run_until_quiet();
         }
@@ -316,6 +328,7 @@ int main(void) {
         HTTP_TEST(the_preface_is_only_taken_first_and_when_http2_is_on),
         HTTP_TEST(responses_leave_as_they_are_ready_and_a_failure_ends_only_its_stream),
         HTTP_TEST(a_bad_request_ends_only_its_stream),
+        HTTP_TEST(a_field_of_http_1_is_refused),
         HTTP_TEST(a_window_opens_only_as_the_handler_reads),
         HTTP_TEST(a_producer_waits_for_the_clients_window),
         HTTP_TEST(a_reset_or_a_close_tells_the_handler),

@@ -86,8 +86,6 @@ static six_status status_of(sx_request *request, int code) {
         return SIX_ENOTFOUND;
     case ARES_ENODATA:
         return SIX_ENODATA;
-    case ARES_ETIMEOUT:
-        return SIX_ETIMEDOUT;
     case ARES_ENOMEM:
         return SIX_ENOMEM;
     case ARES_ECONNREFUSED:
@@ -99,10 +97,17 @@ static six_status status_of(sx_request *request, int code) {
     }
 }
 
+static void ask(query *self);
+
 static void answered(void *context, int code, int timeouts, unsigned char *message, int size) {
     (void)timeouts;
     ticket *held = context;
     query *self = held->query;
+    /* Newer c-ares shortens its rounds for a server that has been quick. Our deadline decides. */
+    if (code == ARES_ETIMEOUT && self && self->request.job.state == SX_JOB_HELD) {
+        ask(self);
+        return;
+    }
     held->resolver->unanswered--;
     free(held);
     if (!self) {
@@ -156,7 +161,15 @@ static const char *reverse(const char *name, char room[REVERSE_NAME_SIZE]) {
     return room;
 }
 
-static void send_query(six_resolver *resolver, query *self, int type) {
+static void ask(query *self) {
+    char room[REVERSE_NAME_SIZE];
+    const char *name = self->request.given.name;
+    int type = (int)self->request.given.numbers[0];
+    sx_servers_ask(self->servers, type == SIX_DNS_PTR ? reverse(name, room) : name, type, answered,
+                   self->ticket);
+}
+
+static void send_query(six_resolver *resolver, query *self) {
     six_loop *loop = sx_loop_of(resolver);
     self->resolver = resolver;
     sx_list_append(&resolver->queries, &self->link);
@@ -178,10 +191,7 @@ static void send_query(six_resolver *resolver, query *self, int type) {
     sx_servers_retain(self->servers);
     self->deadline.fire = time_out;
     sx_timer_set(loop, &self->deadline, sx_after(six_now(), resolver->timeout));
-    char room[REVERSE_NAME_SIZE];
-    const char *name = self->request.given.name;
-    sx_servers_ask(self->servers, type == SIX_DNS_PTR ? reverse(name, room) : name, type, answered,
-                   self->ticket);
+    ask(self);
 }
 
 six_status six_dns_resolve(six_loop *loop, six_resolver *resolver, const char *name, int32_t type,
@@ -205,7 +215,7 @@ six_status six_dns_resolve(six_loop *loop, six_resolver *resolver, const char *n
     SX_TRY(sx_request_new(loop, &query_kind, sizeof(query),
                           &(sx_arguments){.name = name, .numbers = {(uint64_t)type}},
                           (sx_callback){done, user, release}, &request));
-    send_query(resolver, (query *)request, type);
+    send_query(resolver, (query *)request);
     if (out) {
         *out = request->job.id;
     }

@@ -175,9 +175,12 @@ sx_servers *sx_servers_new(six_loop *loop, sx_server_list *list, uint64_t timeou
                                    .tries = is_long ? MAX_ROUNDS : ROUNDS,
                                    .sock_state_cb = want,
                                    .sock_state_cb_data = servers};
-    if (ares_init_options(&servers->channel, &options,
-                          ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES |
-                              ARES_OPT_SOCK_STATE_CB) != ARES_SUCCESS) {
+    int given = ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB;
+#ifdef ARES_OPT_QUERY_CACHE
+    /* Releases that have a cache keep answers for up to an hour, unless they are given 0. */
+    given |= ARES_OPT_QUERY_CACHE;
+#endif
+    if (ares_init_options(&servers->channel, &options, given) != ARES_SUCCESS) {
         free(servers);
         return NULL;
     }
