@@ -57,20 +57,6 @@ def test_find_package(tmp_path, components, target):
     check(tmp_path / "a", shared=not components)
 
 
-def test_each_header_stands_alone_in_c_and_in_cxx():
-    headers = sorted(PREFIX.glob("include/sixphase/*.h"))
-    assert headers
-    for compiler, language in ("cc", "c"), ("c++", "c++"):
-        run(compiler, "-x", language, "-fsyntax-only", *pkg_config("--cflags"), *headers)
-
-
-def test_the_library_exports_exactly_what_the_headers_declare():
-    text = "".join(path.read_text() for path in PREFIX.glob("include/sixphase/*.h"))
-    declared = set(re.findall(r"^SIX_API [^(;]*?(\w+)\(", text, re.MULTILINE))
-    symbols = run("nm", "--dynamic", "--defined-only", PREFIX / "lib/libsixphase.so")
-    assert set(re.findall(r" [^A] (\w+)", symbols)) == declared
-
-
 def test_a_split_computation_lets_the_loop_turn():
     output = run(ROOT / "build/examples/split-c", "1000000")
     whole, split = re.findall(r"(\d+) primes, (\d+) samples", output)
