@@ -12,7 +12,7 @@ cat libcore/include/sixphase/*.h | tr -s ' \n' ' ' |
     sed -E 's/^\*(.*), size_t (.*)/POINTER_AND_SIZE(\1, \2)/; s/^six_callback (\w+).*/CALLBACK(\1)/' |
     sort -u >"$work/names.i"
 # Warning 201 is about the C library's headers, which are left unread on purpose.
-swig -python -noproxy -includeall -ignoremissing -Werror -w201 -Ilibcore/include -Ibindings -I"$work" \
+swig -python -nogil -noproxy -includeall -ignoremissing -Werror -w201 -Ilibcore/include -Ibindings -I"$work" \
     -outdir "$work" -o "$work/raw.c" bindings/sixphase.i
 python tools/stubs.py <"$work/raw.c" >"$work/raw.pyi"
 

@@ -8,7 +8,7 @@ import sys
 from datetime import date
 
 from harness import ROOT, report, results
-from harness.environment import python_version
+from harness.environment import python_label, python_version
 from harness.model import JUDGED, SETTINGS, SWEEP, Failure, Row, Setting, discover
 from harness.processes import LOAD_CORE, SERVER_CORE
 from harness.rounds import alternate, entered
@@ -113,9 +113,12 @@ def measure(row: Row, interpreter: str, options: argparse.Namespace) -> bool:
     sweeps = row.measure.sweeps and interpreter == options.python[0]
     wanted = [setting for setting in options.settings if sweeps or setting == JUDGED]
     names = [name for name in row.contenders if name in (options.contenders or row.contenders)]
+    python = python_label(interpreter) if row.python else ""
     if not wanted or not names:
         return True
-    python = python_version(interpreter).rpartition(".")[0] if row.python else ""
+    if not fnmatch.fnmatch(python, row.only_on):
+        print(f"{row.name}: not for Python {python}; it needs --python of {row.only_on}")
+        return True
     print(f"{row.name}: {report.title(row, python)}", flush=True)
     with entered(row, names, interpreter, start=not options.prepare) as (
         samplers,

@@ -6,21 +6,18 @@
 enum { TURN_BUDGET_NS = 2000000, TURN_BUDGET_TASKS = 32 };
 
 sp_asgi_words sp_words;
+static PyObject *eager_keywords;
 
 /* An eager task runs until it first waits, so a request that never waits is never scheduled. */
 static PyObject *create_task(sp_request *request, PyObject *context) {
     sp_loop *loop = request->dispatcher->loop;
 #if PY_VERSION_HEX >= 0x030C0000
     static PyObject *task_type;
-    static PyObject *keywords;
     if (!loop->task_factory || loop->task_factory == Py_None) {
-        if (!keywords && sp_import(&task_type, "asyncio", "Task")) {
-            keywords = Py_BuildValue("(NNN)", PyUnicode_InternFromString("loop"),
-                                     PyUnicode_InternFromString("context"),
-                                     PyUnicode_InternFromString("eager_start"));
-        }
         PyObject *args[] = {(PyObject *)request, (PyObject *)loop, context, Py_True};
-        return keywords ? PyObject_Vectorcall(task_type, args, 1, keywords) : NULL;
+        return sp_import(&task_type, "asyncio", "Task")
+                   ? PyObject_Vectorcall(task_type, args, 1, eager_keywords)
+                   : NULL;
     }
 #endif
     return sp_create_task(loop, (PyObject *)request, context);
@@ -202,6 +199,9 @@ static int fill(PyObject *module) {
 #define INTERN(name, text) sp_words.name = PyUnicode_InternFromString(text);
     SP_ASGI_WORDS(INTERN)
 #undef INTERN
+    eager_keywords = Py_BuildValue("(NNN)", PyUnicode_InternFromString("loop"),
+                                   PyUnicode_InternFromString("context"),
+                                   PyUnicode_InternFromString("eager_start"));
     if (PyErr_Occurred() || PyType_Ready(&sp_request_type) < 0 || PyType_Ready(&sp_call_type) < 0) {
         return -1;
     }

@@ -57,6 +57,7 @@ static void resolve(PyObject *future) {
 }
 
 void sp_request_wake(sp_request *request) {
+    SP_LOCK(request);
     PyObject *waiters = request->waiters;
     if (!waiters || request->dispatcher->loop->closed) {
         return;
@@ -101,6 +102,8 @@ static void stop_waiting(sp_asgi_call *self) {
     if (!self->future) {
         return;
     }
+    /* The collector may free a call on any thread. */
+    SP_LOCK(self->request);
     PyObject *waiters = self->request->waiters;
     for (Py_ssize_t i = 0; waiters && i < PyList_GET_SIZE(waiters); i++) {
         if (PyList_GET_ITEM(waiters, i) == self->future) {
@@ -129,6 +132,7 @@ static sp_outcome advance(sp_asgi_call *self, PyObject **result) {
 
 static PySendResult call_step(PyObject *object, PyObject *Py_UNUSED(value), PyObject **result) {
     sp_asgi_call *self = (sp_asgi_call *)object;
+    SP_LOCK(self->request);
     *result = NULL;
     stop_waiting(self);
     sp_outcome outcome = advance(self, result);

@@ -27,6 +27,7 @@ static void lose_body(sp_request *request) { request->body_ended = request->peer
 static six_status on_read(uintptr_t user, const six_value *args, size_t Py_UNUSED(count)) {
     sp_need_gil();
     sp_request *request = (sp_request *)user;
+    SP_LOCK(request);
     request->reading = false;
     request->body_ended = !args[2].bits;
     if (args[0].kind != SIX_ERROR) {

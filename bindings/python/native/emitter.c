@@ -25,8 +25,9 @@ struct emitter {
     bool bound;
 };
 
-/* Another thread has the claim while it runs listeners. Once that is free, the GIL keeps it so. The
- * wait has a limit because those listeners may be waiting for this thread. */
+/* Another thread has the claim while it runs listeners. Once that is free, the GIL or the
+ * emitter's lock keeps it so. The wait has a limit because those listeners may be waiting for this
+ * thread. */
 static void wait_for_turn(const emitter *self) {
     uint64_t deadline = 0;
     while (six_object_is_open(self->object.pointer) == SIX_EWRONGTHREAD) {
@@ -43,6 +44,7 @@ static void wait_for_turn(const emitter *self) {
 
 int sp_emitter_prepare(PyObject *object) {
     emitter *self = (emitter *)object;
+    SP_LOCK(self);
     if (self->object.pointer) {
         if (!self->bound) {
             wait_for_turn(self);
@@ -75,6 +77,7 @@ static const char *event_name(PyObject *name) {
 
 /* Returns the callable that some user data stands for, borrowed, if it is one of ours. */
 static PyObject *find_callable(const emitter *self, uint64_t user) {
+    SP_LOCK(self);
     for (const listener *each = self->listeners; each; each = each->next) {
         if ((uintptr_t)each == user) {
             return each->callable;
@@ -135,14 +138,19 @@ static six_status call_listener(uintptr_t user, const six_value *args, size_t co
     return result ? SIX_OK : sp_failed();
 }
 
+static listener unlink_listener(const listener *entry) {
+    SP_LOCK(entry->owner);
+    *entry->previous = entry->next;
+    if (entry->next) {
+        entry->next->previous = entry->previous;
+    }
+    return *entry;
+}
+
 static void release_listener(uintptr_t user) {
     sp_need_gil();
-    listener entry = *(listener *)user;
+    listener entry = unlink_listener((listener *)user);
     PyMem_Free((void *)user);
-    *entry.previous = entry.next;
-    if (entry.next) {
-        entry.next->previous = entry.previous;
-    }
     bool bound = entry.owner->bound;
     Py_DECREF(entry.callable);
     if (bound) {
@@ -156,6 +164,7 @@ static PyObject *emitter_add(PyObject *object, PyObject *args) {
     PyObject *callable;
     unsigned flags;
     const char *name;
+    SP_LOCK(self);
     if (!PyArg_ParseTuple(args, "OOI", &event, &callable, &flags) || !(name = event_name(event)) ||
         sp_emitter_prepare(object) < 0) {
         return NULL;
@@ -210,6 +219,7 @@ static six_status list_listeners(uintptr_t user, const six_value *args, size_t c
 static PyObject *emitter_listeners(PyObject *object, PyObject *event) {
     listing found = {(emitter *)object, NULL};
     const char *name = event_name(event);
+    SP_LOCK(object);
     if (!name || sp_emitter_prepare(object) < 0 || !(found.list = PyList_New(0))) {
         return NULL;
     }
@@ -239,6 +249,7 @@ static PyObject *emitter_emit(PyObject *object, PyObject *const *args, Py_ssize_
     }
     emitter *self = (emitter *)object;
     const char *name = event_name(args[0]);
+    SP_LOCK(self);
     if (!name || (!self->object.pointer && sp_emitter_prepare(object) < 0)) {
         return NULL;
     }
@@ -266,8 +277,17 @@ static PyObject *emitter_emit(PyObject *object, PyObject *const *args, Py_ssize_
     return result < 0 ? sp_raise(result) : Py_NewRef(result ? Py_True : Py_False);
 }
 
+static PyObject *emitter_in_turn(PyObject *self, PyObject *const *args, Py_ssize_t count) {
+    if (count < 1 || count > 2) {
+        return PyErr_Format(PyExc_TypeError, "expected a function and at most one argument");
+    }
+    SP_LOCK(self);
+    return PyObject_CallFunctionObjArgs(args[0], self, count == 2 ? args[1] : NULL, NULL);
+}
+
 static PyObject *emitter_bind(PyObject *object, PyObject *handle) {
     emitter *self = (emitter *)object;
+    SP_LOCK(self);
     if (self->object.pointer || !Py_IS_TYPE(handle, &sp_object_type)) {
         return PyErr_Format(PyExc_TypeError, "only a new emitter can wrap, and only a core object");
     }
@@ -305,6 +325,8 @@ static PyMethodDef emitter_methods[] = {
      "Calls the event's listeners in order, and says whether it had any."},
     {"_add", emitter_add, METH_VARARGS, NULL},
     {"_listeners", emitter_listeners, METH_O, NULL},
+    {"_in_turn", SP_METHOD(emitter_in_turn), METH_FASTCALL,
+     "Calls a function of the raw layer on the emitter, with no other thread at it."},
     {"_bind", emitter_bind, METH_O, NULL},
     {0},
 };

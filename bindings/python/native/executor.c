@@ -12,7 +12,7 @@ typedef struct {
     PyObject *jobs;
     /* Called on the loop with (loop, future, result, failure). */
     PyObject *finish;
-    Py_ssize_t unfinished;
+    _Atomic Py_ssize_t unfinished;
     sem_t available;
 } queue;
 
@@ -23,8 +23,8 @@ static PyObject *cancelled_name;
 /* Getting the GIL back can take milliseconds, so a batch of jobs must not drop it for each. */
 static bool is_lone(const queue *self, PyObject *job) {
     PyObject *loop = PyTuple_Check(job) && PyTuple_GET_SIZE(job) ? PyTuple_GET_ITEM(job, 0) : job;
-    return !self->unfinished && PyObject_TypeCheck(loop, &sp_loop_type) &&
-           !((sp_loop *)loop)->count;
+    return SP_HAS_GIL && !self->unfinished && PyObject_TypeCheck(loop, &sp_loop_type) &&
+           !sp_loop_has_ready((sp_loop *)loop);
 }
 
 static PyObject *queue_put(PyObject *object, PyObject *job) {

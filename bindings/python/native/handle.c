@@ -1,7 +1,8 @@
 /* What call_soon and call_later return: a callback with its arguments and its context. */
 #include "native.h"
 
-/* A task's step has no argument and a future's callback one, so those handles are recycled. */
+/* A task's step has no argument and a future's callback one, so those handles are recycled.
+ * Without the GIL none is: there the allocator has a free list for each thread. */
 enum { SPARE_ARGS = 1, MAX_SPARES = 4096 };
 
 static sp_handle *spares[MAX_SPARES];
@@ -61,12 +62,29 @@ static PyObject *report_failure(sp_handle *self) {
     return PyObject_CallMethod((PyObject *)self->loop, "_handle_failed", "ON", self, exception);
 }
 
-int sp_handle_run(sp_handle *self) {
+/* Any thread may cancel, which leaves a call that is running its callback and arguments. */
+static bool begin_call(sp_handle *self) {
+    SP_LOCK(self);
     if (self->cancelled || self->running) {
+        return false;
+    }
+    self->running = true;
+    return true;
+}
+
+static void end_call(sp_handle *self) {
+    SP_LOCK(self);
+    self->running = false;
+    if (self->cancelled) {
+        drop_call(self);
+    }
+}
+
+int sp_handle_run(sp_handle *self) {
+    if (!begin_call(self)) {
         return 0;
     }
     PyObject *result = NULL;
-    self->running = true;
     if (PyContext_Enter(self->context) == 0) {
         result = PyObject_Vectorcall(self->callback, self->args, (size_t)Py_SIZE(self), NULL);
         if (PyContext_Exit(self->context) < 0) {
@@ -76,10 +94,7 @@ int sp_handle_run(sp_handle *self) {
     if (!result) {
         result = report_failure(self);
     }
-    self->running = false;
-    if (self->cancelled) {
-        drop_call(self);
-    }
+    end_call(self);
     Py_XDECREF(result);
     return result ? 0 : -1;
 }
@@ -90,6 +105,7 @@ static PyObject *handle_run(PyObject *self, PyObject *Py_UNUSED(ignored)) {
 
 static PyObject *handle_cancel(PyObject *object, PyObject *Py_UNUSED(ignored)) {
     sp_handle *self = (sp_handle *)object;
+    SP_LOCK(self);
     self->cancelled = true;
     if (self->timer) {
         /* Off the loop's thread this is refused, and the timer then expires with nothing to do. */
@@ -103,6 +119,7 @@ static PyObject *handle_cancel(PyObject *object, PyObject *Py_UNUSED(ignored)) {
 }
 
 static PyObject *handle_cancelled(PyObject *self, PyObject *Py_UNUSED(ignored)) {
+    SP_LOCK(self);
     return PyBool_FromLong(((sp_handle *)self)->cancelled);
 }
 
@@ -114,8 +131,15 @@ static PyObject *handle_when(PyObject *self, PyObject *Py_UNUSED(ignored)) {
     return PyFloat_FromDouble(((sp_handle *)self)->when);
 }
 
+static PyObject *get_callback(PyObject *self, void *Py_UNUSED(closure)) {
+    SP_LOCK(self);
+    PyObject *callback = ((sp_handle *)self)->callback;
+    return Py_NewRef(callback ? callback : Py_None);
+}
+
 static PyObject *get_args(PyObject *object, void *Py_UNUSED(closure)) {
     sp_handle *self = (sp_handle *)object;
+    SP_LOCK(self);
     if (!self->callback) {
         Py_RETURN_NONE;
     }
@@ -160,7 +184,7 @@ static void handle_dealloc(PyObject *object) {
     Py_DECREF(self->context);
     Py_XDECREF(self->source_traceback);
     Py_DECREF(self->loop);
-    if (Py_SIZE(self) <= SPARE_ARGS && spare_count < MAX_SPARES) {
+    if (SP_HAS_GIL && Py_SIZE(self) <= SPARE_ARGS && spare_count < MAX_SPARES) {
         spares[spare_count++] = self;
     } else {
         PyObject_GC_Del(self);
@@ -186,11 +210,12 @@ PyTypeObject sp_handle_type = {
                                   {0}},
     .tp_members =
         (PyMemberDef[]){
-            {"_callback", T_OBJECT, offsetof(sp_handle, callback), READONLY, NULL},
             {"_cancelled", T_BOOL, offsetof(sp_handle, cancelled), READONLY, NULL},
             {"_source_traceback", T_OBJECT, offsetof(sp_handle, source_traceback), 0, NULL},
             {0}},
-    .tp_getset = (PyGetSetDef[]){{.name = "_args", .get = get_args}, {0}},
+    .tp_getset = (PyGetSetDef[]){{.name = "_callback", .get = get_callback},
+                                 {.name = "_args", .get = get_args},
+                                 {0}},
 };
 
 PyTypeObject sp_timer_handle_type = {

@@ -9,10 +9,12 @@ static PyObject *future_type;
 static PyObject *loop_keyword;
 static PyObject *loop_and_context_keywords;
 static PyObject *context_name;
+PyObject *sp_run_handle_name;
 
 int sp_loop_init(void) {
     if (!sp_import(&task_type, "asyncio", "Task") ||
         !sp_import(&future_type, "asyncio", "Future") ||
+        !(sp_run_handle_name = PyUnicode_InternFromString("_run_handle")) ||
         !(context_name = PyUnicode_InternFromString("context")) ||
         !(loop_keyword = Py_BuildValue("(N)", PyUnicode_InternFromString("loop")))) {
         return -1;
@@ -29,9 +31,11 @@ sp_loop *sp_loop_of(PyObject *object) {
     return (sp_loop *)object;
 }
 
+/* Only the GIL keeps the list of threads still. */
 static bool is_only_thread(void) {
     PyThreadState *thread = PyThreadState_Get();
-    return PyInterpreterState_ThreadHead(thread->interp) == thread && !PyThreadState_Next(thread);
+    return SP_HAS_GIL && PyInterpreterState_ThreadHead(thread->interp) == thread &&
+           !PyThreadState_Next(thread);
 }
 
 atomic_bool sp_has_lazy_loop;
@@ -60,7 +64,7 @@ static six_status drop_gil(uintptr_t user, const six_value *args, size_t Py_UNUS
         loop->polling_thread = left_dropped;
         return SIX_OK;
     }
-    loop->ready_at_poll = loop->count > 0;
+    loop->ready_at_poll = sp_loop_has_ready(loop);
     loop->polling_thread = may_block || !is_only_thread() ? PyEval_SaveThread() : NULL;
     return SIX_OK;
 }
@@ -146,8 +150,12 @@ static PyObject *loop_call_soon(sp_loop *self, PyObject *const *args, Py_ssize_t
 
 static PyObject *loop_call_soon_threadsafe(sp_loop *self, PyObject *const *args, Py_ssize_t count,
                                            PyObject *keywords) {
-    return enqueue_new(self, parse_handle(&sp_handle_type, self, "call_soon_threadsafe", 0, args,
-                                          count, keywords));
+    sp_handle *handle =
+        parse_handle(&sp_handle_type, self, "call_soon_threadsafe", 0, args, count, keywords);
+    if (handle && sp_loop_enqueue_threadsafe(self, (PyObject *)handle) < 0) {
+        Py_CLEAR(handle);
+    }
+    return (PyObject *)handle;
 }
 
 /* As in asyncio, a timer that is due takes its place behind what is ready. */
@@ -155,7 +163,10 @@ static six_status on_due(uintptr_t user, const six_value *Py_UNUSED(args),
                          size_t Py_UNUSED(count)) {
     sp_need_gil();
     sp_handle *handle = (sp_handle *)user;
-    handle->timer = 0;
+    {
+        SP_LOCK(handle);
+        handle->timer = 0;
+    }
     return sp_loop_enqueue(handle->loop, (PyObject *)handle) < 0 ? sp_failed() : SIX_OK;
 }
 
@@ -267,9 +278,13 @@ static PyObject *loop_enqueue(PyObject *self, PyObject *handle) {
 }
 
 static PyObject *loop_run_core(PyObject *object, PyObject *Py_UNUSED(ignored)) {
-    const sp_loop *self = (sp_loop *)object;
-    six_status status = six_loop_run(self->core);
+    sp_loop *self = (sp_loop *)object;
+    six_status status = sp_ready_set_runner(self, PyThreadState_Get());
+    if (status >= 0) {
+        status = six_loop_run(self->core);
+    }
     sp_need_gil();
+    sp_ready_set_runner(self, NULL);
     six_error *error = NULL;
     if (status >= 0) {
         Py_RETURN_NONE;
@@ -285,8 +300,11 @@ static PyObject *loop_run_core(PyObject *object, PyObject *Py_UNUSED(ignored)) {
 
 static PyObject *loop_close_core(PyObject *object, PyObject *Py_UNUSED(ignored)) {
     sp_loop *self = (sp_loop *)object;
-    /* The callbacks that closing completes may still schedule, though none of that will run. */
-    self->armed = true;
+    {
+        SP_LOCK(self);
+        /* The callbacks that closing completes may still schedule, though none of that will run. */
+        self->armed = true;
+    }
     six_status status = six_object_close(self->core);
     sp_report_unclaimed();
     sp_ready_clear(self);

@@ -12,12 +12,19 @@ void sp_register(sp_submodule *submodule) {
 }
 
 PyObject *sp_import(PyObject **cache, const char *module, const char *name) {
-    if (!*cache) {
-        PyObject *imported = PyImport_ImportModule(module);
-        *cache = imported ? PyObject_GetAttrString(imported, name) : NULL;
-        Py_XDECREF(imported);
+    PyObject *known = __atomic_load_n(cache, __ATOMIC_ACQUIRE);
+    if (known) {
+        return known;
     }
-    return *cache;
+    PyObject *imported = PyImport_ImportModule(module);
+    PyObject *found = imported ? PyObject_GetAttrString(imported, name) : NULL;
+    Py_XDECREF(imported);
+    if (found && !__atomic_compare_exchange_n(cache, &known, found, false, __ATOMIC_ACQ_REL,
+                                              __ATOMIC_ACQUIRE)) {
+        Py_DECREF(found);
+        return known;
+    }
+    return found;
 }
 
 /* Takes over the reference to a module, which is null if it could not be made. */
@@ -44,6 +51,11 @@ static PyObject *make_raw_module(void) {
 
 static PyObject *make_submodule(sp_submodule *submodule) {
     PyObject *module = PyModule_Create(&submodule->definition);
+#ifdef Py_GIL_DISABLED
+    if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED) < 0) {
+        Py_CLEAR(module);
+    }
+#endif
     if (module && submodule->fill && submodule->fill(module) < 0) {
         Py_CLEAR(module);
     }

@@ -3,6 +3,9 @@
  * Everything here needs the GIL. A loop drops it for its poll, and may leave it dropped, so a
  * callback written in C begins with sp_need_gil. A function that fails returns null or -1 with an
  * exception set.
+ *
+ * On a free-threaded build, "the GIL" is the thread's being attached, which excludes nobody. There
+ * a loop's objects belong to its thread, and what other threads may reach is under SP_LOCK.
  */
 #pragma once
 
@@ -15,6 +18,21 @@
 #define SP_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 /* Casts a METH_FASTCALL or METH_KEYWORDS function for a PyMethodDef. */
 #define SP_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+#ifdef Py_GIL_DISABLED
+/* Locks a Python object until the end of the block. Like the GIL, the lock is let go whenever the
+ * thread blocks, so it cannot deadlock, and a call into Python may let another thread in. */
+#define SP_LOCK(object) \
+    __attribute__((cleanup(PyCriticalSection_End))) PyCriticalSection sp_section; \
+    PyCriticalSection_Begin(&sp_section, (PyObject *)(object))
+#define SP_HAS_GIL false
+/* For a cache that the GIL would guard. */
+#define SP_UNSHARED _Thread_local
+#else
+#define SP_LOCK(object) (void)(object)
+#define SP_HAS_GIL true
+#define SP_UNSHARED
+#endif
 
 /* module.c */
 
@@ -99,7 +117,8 @@ void sp_release(uintptr_t user);
 /* emitter.c */
 
 extern PyTypeObject sp_emitter_type;
-/* Makes the core object of a stand-alone emitter at its first use, or waits for its turn at it. */
+/* Makes the core object of a stand-alone emitter at its first use, or waits for its turn at it. The
+ * turn lasts while the caller has the emitter locked. */
 int sp_emitter_prepare(PyObject *emitter);
 
 /* handle.c: a callback with its arguments and context, as asyncio.Handle is. */
@@ -136,7 +155,8 @@ int sp_handle_run(sp_handle *handle);
 struct sp_loop {
     PyObject ob_base;
     six_loop *core;
-    /* The ready queue: a ring whose capacity is a power of two. */
+    /* The ready queue: a ring whose capacity is a power of two. SP_LOCK guards it, with `armed`,
+     * `posted` and `runner`. */
     PyObject **ready;
     size_t capacity;
     size_t first;
@@ -154,9 +174,13 @@ struct sp_loop {
     PyObject *task_factory;
     PyObject *thread_id;
     PyThreadState *polling_thread;
+    /* The thread that is inside the core's run, if any. */
+    PyThreadState *runner;
 };
 
 extern PyTypeObject sp_loop_type;
+
+extern PyObject *sp_run_handle_name;
 
 int sp_loop_init(void);
 /* From now on a turn takes the GIL only if one of its callbacks needs it. */
@@ -173,9 +197,11 @@ static inline void sp_need_gil(void) {
 
 /* Casts, or raises TypeError. */
 sp_loop *sp_loop_of(PyObject *object);
-/* Appends a handle, ours or asyncio's, to the ready queue, from any thread. */
+/* Appends a handle, ours or asyncio's, to the ready queue. */
 int sp_loop_enqueue(sp_loop *loop, PyObject *handle);
-/* The same in two steps, for a thread that is about to drop the GIL anyway. The second needs no
+/* The same from any thread, even while another starts or closes the loop. */
+int sp_loop_enqueue_threadsafe(sp_loop *loop, PyObject *handle);
+/* That in two steps, for a thread that is about to drop the GIL anyway. The second needs no
  * GIL, does nothing with a `wake` of zeros, and leaves it so. */
 typedef struct {
     six_loop *core;
@@ -189,4 +215,7 @@ PyObject *sp_call_soon(sp_loop *loop, PyObject *callback, PyObject *const *args,
 /* As loop.create_task. The task runs in `context`, or in a copy of the current one if null. */
 PyObject *sp_create_task(sp_loop *loop, PyObject *coroutine, PyObject *context);
 PyObject *sp_create_future(sp_loop *loop);
+bool sp_loop_has_ready(sp_loop *loop);
+/* Notes the thread that runs the loop from now on, or null, and sees to what is ready. */
+six_status sp_ready_set_runner(sp_loop *loop, PyThreadState *runner);
 void sp_ready_clear(sp_loop *loop);

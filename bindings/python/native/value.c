@@ -150,6 +150,7 @@ static int to_pairs(PyObject *map, PyObject **keep, six_value *value) {
     PyObject *items = hold(keep, PyList_New(0));
     PyObject *key;
     PyObject *item;
+    SP_LOCK(map);
     for (Py_ssize_t place = 0; items && PyDict_Next(map, &place, &key, &item);) {
         if (PyList_Append(items, key) < 0 || PyList_Append(items, item) < 0) {
             return -1;

@@ -71,6 +71,7 @@ static PyObject *dispatcher_serve(PyObject *object, PyObject *Py_UNUSED(ignored)
         bool goes_on = sp_wsgi_queue_wait(self->queue);
         PyEval_RestoreThread(thread);
         if (!goes_on) {
+            sp_wsgi_forget_keys();
             Py_RETURN_NONE;
         }
         for (sp_wsgi_job *job = sp_wsgi_queue_take(self->queue, true); job;

@@ -88,7 +88,7 @@ typedef struct {
     int32_t local_port;
     PyObject *report;
     /* Calls of the application that have not ended. */
-    Py_ssize_t running;
+    _Atomic Py_ssize_t running;
 } sp_wsgi_dispatcher;
 
 /* wsgi_call.c */
@@ -140,3 +140,5 @@ void sp_wsgi_abort(sp_wsgi_call *call);
 /* wsgi_environ.c */
 
 PyObject *sp_wsgi_environ(sp_wsgi_call *call, const sp_wsgi_job *job);
+/* Empties the cache of keys, for a thread that ends. */
+void sp_wsgi_forget_keys(void);

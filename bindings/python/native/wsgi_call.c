@@ -197,6 +197,8 @@ static PyObject *start_response(PyObject *self, PyObject *const *args, size_t fl
         return PyErr_Format(PyExc_TypeError,
                             "start_response takes (status, headers, exc_info=None)");
     }
+    /* An application may hand this, and `write`, to threads of its own. */
+    SP_LOCK(call);
     int32_t status = parse_status(args[0]);
     PyObject *headers = status < 0 ? NULL : freeze(args[1]);
     int result = headers ? check_may_start(call, count == 3 ? args[2] : Py_None) : -1;

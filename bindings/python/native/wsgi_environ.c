@@ -7,11 +7,18 @@
 enum { KEY_SLOTS = 256, MAX_KEPT_NAME = 46 };
 
 /* The keys of recent header names, so that a usual one is neither made nor hashed again. */
-static struct {
+static SP_UNSHARED struct {
     PyObject *key;
     uint8_t size;
     char name[MAX_KEPT_NAME];
 } known_keys[KEY_SLOTS];
+
+void sp_wsgi_forget_keys(void) {
+    for (size_t slot = 0; slot < KEY_SLOTS; slot++) {
+        known_keys[slot].size = 0;
+        Py_CLEAR(known_keys[slot].key);
+    }
+}
 
 static PyObject *latin1(const char *data, size_t size) {
     return PyUnicode_DecodeLatin1(data, (Py_ssize_t)size, NULL);
@@ -183,10 +190,13 @@ static bool fill(PyObject *environment, sp_wsgi_call *call, const sp_wsgi_job *j
             put(environment, words->input, input_of(call, job->body)));
 }
 
+static PyObject *copy_template(sp_wsgi_dispatcher *dispatcher, const sp_wsgi_ends *ends) {
+    SP_LOCK(dispatcher->template);
+    return note_local_address(dispatcher, ends) ? PyDict_Copy(dispatcher->template) : NULL;
+}
+
 PyObject *sp_wsgi_environ(sp_wsgi_call *call, const sp_wsgi_job *job) {
-    sp_wsgi_dispatcher *dispatcher = call->dispatcher;
-    PyObject *environment =
-        note_local_address(dispatcher, job->ends) ? PyDict_Copy(dispatcher->template) : NULL;
+    PyObject *environment = copy_template(call->dispatcher, job->ends);
     if (environment && !fill(environment, call, job)) {
         Py_CLEAR(environment);
     }

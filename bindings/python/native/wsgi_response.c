@@ -167,6 +167,7 @@ static int write_part(sp_wsgi_call *call, PyObject *data, bool may_finish) {
 }
 
 int sp_wsgi_write(sp_wsgi_call *call, PyObject *data) {
+    SP_LOCK(call);
     int result = write_part(call, data, false);
     /* Even an empty write sends the head. */
     return result == 0 && call->state == SP_WSGI_HELD ? begin(call) : result;
@@ -227,17 +228,7 @@ static int send_file(sp_wsgi_call *call, PyObject *wrapper) {
     return check(status);
 }
 
-int sp_wsgi_send(sp_wsgi_call *call, PyObject *result) {
-    static PyObject *file_wrapper;
-    if (!sp_import(&file_wrapper, "sixphase.wsgi", "FileWrapper")) {
-        return -1;
-    }
-    if (call->state == SP_WSGI_HELD && Py_IS_TYPE(result, (PyTypeObject *)file_wrapper)) {
-        return send_file(call, result);
-    }
-    if (call->state != SP_WSGI_HELD || !(PyList_CheckExact(result) || PyTuple_CheckExact(result))) {
-        return send_each(call, result);
-    }
+static int send_sequence(sp_wsgi_call *call, PyObject *result) {
     PyObject *const *parts = PySequence_Fast_ITEMS(result);
     Py_ssize_t count = PySequence_Fast_GET_SIZE(result);
     size_t size = 0;
@@ -250,7 +241,27 @@ int sp_wsgi_send(sp_wsgi_call *call, PyObject *result) {
     return send_whole(call, parts, count, size);
 }
 
+int sp_wsgi_send(sp_wsgi_call *call, PyObject *result) {
+    static PyObject *file_wrapper;
+    if (!sp_import(&file_wrapper, "sixphase.wsgi", "FileWrapper")) {
+        return -1;
+    }
+    SP_LOCK(call);
+    if (call->state == SP_WSGI_HELD && Py_IS_TYPE(result, (PyTypeObject *)file_wrapper)) {
+        return send_file(call, result);
+    }
+    if (call->state != SP_WSGI_HELD || !(PyList_CheckExact(result) || PyTuple_CheckExact(result))) {
+        return send_each(call, result);
+    }
+    /* Without the GIL, another thread could change a list between the measuring and the copying. */
+    PyObject *parts = SP_HAS_GIL ? Py_NewRef(result) : PySequence_Tuple(result);
+    int outcome = parts ? send_sequence(call, parts) : -1;
+    Py_XDECREF(parts);
+    return outcome;
+}
+
 void sp_wsgi_abort(sp_wsgi_call *call) {
+    SP_LOCK(call);
     if (call->state != SP_WSGI_FINISHED) {
         call->state = SP_WSGI_FINISHED;
         six_http_abort(call->dispatcher->server, call->id);

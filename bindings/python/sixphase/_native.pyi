@@ -1,6 +1,8 @@
 from collections.abc import Callable
 from contextvars import Context
-from typing import Any
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
 
 class Object:
     @property
@@ -10,6 +12,7 @@ class Emitter(Object):
     def emit(self, event: str, /, *args: object) -> bool: ...
     def _add(self, event: str, listener: Callable[..., object], flags: int, /) -> bool: ...
     def _listeners(self, event: str, /) -> list[tuple[int, Callable[..., Any]]]: ...
+    def _in_turn(self, function: Callable[..., _T], argument: object = ..., /) -> _T: ...
     def _bind(self, handle: Object, /) -> None: ...
 
 class Handle:

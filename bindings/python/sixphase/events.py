@@ -63,7 +63,7 @@ class EventEmitter(_native.Emitter):
         """Removes the last of the event's listeners that equals `listener`, if any does."""
         for number, candidate in reversed(self._listeners(event)):
             if candidate == listener:
-                raw.six_emitter_remove(self, number)
+                self._in_turn(raw.six_emitter_remove, number)
                 break
         return self
 
@@ -72,7 +72,7 @@ class EventEmitter(_native.Emitter):
 
     def remove_all_listeners(self, event: str | None = None) -> Self:
         """Removes the listeners of one event, or of all."""
-        raw.six_emitter_remove_all(self, event)
+        self._in_turn(raw.six_emitter_remove_all, event)
         return self
 
     def listeners(self, event: str) -> list[Callable[..., Any]]:
@@ -82,25 +82,25 @@ class EventEmitter(_native.Emitter):
     def listener_count(self, event: str, listener: Listener | None = None) -> int:
         """Returns how many listeners the event has, or how many of them equal `listener`."""
         if listener is None:
-            return raw.six_emitter_count(self, event)
+            return self._in_turn(raw.six_emitter_count, event)
         return self.listeners(event).count(listener)
 
     def event_names(self) -> list[str]:
         """Returns the events that have listeners, oldest first."""
         names: list[str] = []
-        raw.six_emitter_names(self, lambda *found: names.extend(found))
+        self._in_turn(raw.six_emitter_names, lambda *found: names.extend(found))
         return names
 
     @property
     def max_listeners(self) -> int:
         """How many listeners an event can have without a warning: 10 at first, 0 for any number."""
-        return raw.six_emitter_max_listeners(self)
+        return self._in_turn(raw.six_emitter_max_listeners)
 
     @max_listeners.setter
     def max_listeners(self, limit: int) -> None:
         if limit < 0:
             raise ValueError(f"max_listeners cannot be negative: {limit}")
-        raw.six_emitter_set_max_listeners(self, limit)
+        self._in_turn(raw.six_emitter_set_max_listeners, limit)
 
     def wait_for(self, event: str) -> asyncio.Future[tuple[Any, ...]]:
         """Returns a future of the event's next arguments. An "error" before that fails it."""

@@ -342,6 +342,8 @@ async def test_no_way_of_ending_leaks(monkeypatch):
                 client.reset()
         await until(lambda: server.connections == 1)
         await server.wait_idle()
+        # A free-threaded build returns some of what one collection frees only in the next.
+        gc.collect()
         gc.collect()
         # The interpreter's caches keep names that were only looked up.
         (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()

@@ -53,6 +53,13 @@ def python_version(interpreter: str) -> str:
 
 
 @functools.cache
+def python_label(interpreter: str) -> str:
+    """Such as "3.13", or "3.14t" for a free-threaded build."""
+    ask = "import sysconfig; print(sysconfig.get_config_var('Py_GIL_DISABLED') and 't' or '')"
+    return python_version(interpreter).rpartition(".")[0] + output(interpreter, "-c", ask)
+
+
+@functools.cache
 def _sources_digest() -> str:
     digest = hashlib.sha256()
     listing = output("git", "ls-files", "-coz", "--exclude-standard", *_PACKAGE_SOURCES)

@@ -114,6 +114,7 @@ class Row:
     contenders: Mapping[str, Callable[..., Any]]
     targets: Sequence[Target | Limit] = ()
     python: bool = False
+    only_on: str = "*"
 
     def judge(self, figures: Mapping[str, float], setting: Setting) -> list[Verdict]:
         return [target.judge(figures, self.measure.unit, setting) for target in self.targets]

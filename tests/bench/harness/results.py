@@ -28,7 +28,7 @@ class Result:
     @property
     def judged(self) -> bool:
         """Targets hold from Python 3.12; older interpreters are only reported."""
-        return not self.python or tuple(map(int, self.python.split("."))) >= (3, 12)
+        return not self.python or tuple(map(int, self.python.rstrip("t").split("."))) >= (3, 12)
 
     @property
     def figures(self) -> dict[str, float]:

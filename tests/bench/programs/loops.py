@@ -159,6 +159,7 @@ async def main(name):
     print((cpu() - started) / count * 1e9)
 
 
-loop = importlib.import_module(sys.argv[1]).new_event_loop()
-loop.run_until_complete(main(sys.argv[2]))
-loop.close()
+if __name__ == "__main__":
+    loop = importlib.import_module(sys.argv[1]).new_event_loop()
+    loop.run_until_complete(main(sys.argv[2]))
+    loop.close()

@@ -15,21 +15,47 @@ def loop_row(work, title, target):
     )
 
 
+def zuvloop_row(work, title):
+    contenders = {module: on(module, "loops.py", work) for module in ("sixphase", "zuvloop")}
+    title = f"asyncio beside zuvloop, {title}"
+    return Row(f"zuvloop-{work}", title, Printed("ns"), contenders, [AHEAD], True, "3.14")
+
+
 def aiohttp(package, module):
     return lambda env: [env.python(package, "aiohttp"), "aiohttp_hello.py", module, env.port]
 
 
 SCHEDULING = Mean("asyncio, scheduling", 2, "uvloop")
+AHEAD = Mean("asyncio, scheduling beside zuvloop", 1, "zuvloop")
+SCHEDULING_WORK = {
+    "chained": "call_soon chained",
+    "batched": "call_soon batched",
+    "timers": "timer set + cancel",
+    "executor": "executor hop",
+}
+THREADS = {
+    "sixphase, 2 threads": on("sixphase", "loop_threads.py", 2),
+    "sixphase, 1 thread": on("sixphase", "loop_threads.py", 1),
+    "uvloop, 2 threads": on("uvloop", "loop_threads.py", 2),
+}
+SCALES = Target(1.8, "sixphase, 1 thread", ours="sixphase, 2 threads")
 IO = Target(1.2, "uvloop")
 EMITTERS = {module: on(module, "emit.py") for module in ("sixphase", "pyee")}
 AIOHTTP = {"sixphase": aiohttp(".", "sixphase"), "uvloop": aiohttp("uvloop", "uvloop")}
 
 ROWS = [
     Row("py-emit", "Python, emit", Printed("ns"), EMITTERS, [Target(5, "pyee")], python=True),
-    loop_row("chained", "call_soon chained", SCHEDULING),
-    loop_row("batched", "call_soon batched", SCHEDULING),
-    loop_row("timers", "timer set + cancel", SCHEDULING),
-    loop_row("executor", "executor hop", SCHEDULING),
+    *(loop_row(work, title, SCHEDULING) for work, title in SCHEDULING_WORK.items()),
+    *(zuvloop_row(work, title) for work, title in SCHEDULING_WORK.items()),
+    Row(
+        "loop-threads",
+        "asyncio, a loop per thread",
+        Printed("ns", pinned=False),
+        THREADS,
+        [SCALES],
+        python=True,
+        only_on="3.*t",
+    ),
     loop_row("tcp", "TCP echo", IO),
     loop_row("tls", "TLS echo", IO),
     loop_row("streams", "streams echo", IO),
