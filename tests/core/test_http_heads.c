@@ -1,6 +1,7 @@
 /* What the server makes of a request's head. */
 #include "support/http.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -20,6 +21,23 @@ static void a_request_arrives_as_one_array(void **state) {
     assert_int_equal(request[SIX_REQUEST_BODY_LENGTH].bits, 3);
     assert_string_equal(fields_of(&request[SIX_REQUEST_HEADERS]),
                         "host=h:80,x-mixed=v 1,empty=,x-mixed=2,content-length=3");
+}
+
+static void names_of_every_length_are_lowered_and_nothing_else_changes(void **state) {
+    static const char letters[] = "AZaz^_`|~!#$%&'*+-.09MmQ";
+    for (size_t size = 1; size < sizeof letters; size++) {
+        char name[sizeof letters] = "";
+        char expected[sizeof letters] = "";
+        for (size_t i = 0; i < size; i++) {
+            name[i] = letters[(i + size) % (sizeof letters - 1)];
+            expected[i] = (char)tolower(name[i]);
+        }
+        char text[128];
+        (void)snprintf(text, sizeof text, "GET / HTTP/1.0\r\n%s: V\r\n\r\n", name);
+        reconnect();
+        send_text(text);
+        assert_string_equal(text_of(http.requests[size - 1][SIX_REQUEST_HEADERS].data), expected);
+    }
 }
 
 static void every_form_of_target_is_split(void **state) {
@@ -200,6 +218,7 @@ static void paths_are_decoded(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         HTTP_TEST(a_request_arrives_as_one_array),
+        HTTP_TEST(names_of_every_length_are_lowered_and_nothing_else_changes),
         HTTP_TEST(every_form_of_target_is_split),
         HTTP_TEST(a_bad_head_is_refused_and_nobody_else_is_affected),
         HTTP_TEST(a_bad_request_waits_for_the_responses_before_it),

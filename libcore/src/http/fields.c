@@ -18,6 +18,15 @@ static sx_field_sizes *sizes_at(const sx_fields *fields, size_t offset) {
     return (sx_field_sizes *)(fields->text.data + offset);
 }
 
+/* `step` is a constant, no larger than a `size` that is not 0. The last step may overlap. */
+static inline void copy_lowered(char *out, const char *data, size_t size, size_t step) {
+    for (size_t i = 0; i < size; i += step) {
+        size_t at = i + step < size ? i : size - step;
+        uint64_t word = sx_load_lowered(data + at, step);
+        memcpy(out + at, &word, step);
+    }
+}
+
 six_status sx_fields_add_name(sx_fields *fields, sx_blocks *blocks, const char *data, size_t size) {
     char *out = sx_bytes_reserve(&fields->text, blocks, sizeof(sx_field_sizes) + size);
     if (!out) {
@@ -33,8 +42,12 @@ six_status sx_fields_add_name(sx_fields *fields, sx_blocks *blocks, const char *
         fields->text.end += sizeof(sx_field_sizes);
         out += sizeof(sx_field_sizes);
     }
-    for (size_t i = 0; i < size; i++) {
-        out[i] = (char)(data[i] | ((unsigned char)(data[i] - 'A') < 26 ? 0x20 : 0));
+    if (size >= 8) {
+        copy_lowered(out, data, size, 8);
+    } else if (size >= 4) {
+        copy_lowered(out, data, size, 4);
+    } else {
+        copy_lowered(out, data, size, 1);
     }
     fields->text.end += size;
     sizes_at(fields, fields->latest)->name += (uint32_t)size;
@@ -87,12 +100,12 @@ static bool is_token(six_slice text) {
         ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['^' ... 'z'] = true, ['#' ... '\''] = true,
         ['!'] = true,         ['*'] = true,         ['+'] = true,         ['-'] = true,
         ['.'] = true,         ['|'] = true,         ['~'] = true};
+    bool valid = text.size > 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < text.size; i++) {
-        if (!allowed[(unsigned char)text.data[i]]) {
-            return false;
-        }
+        valid &= allowed[(unsigned char)text.data[i]];
     }
-    return text.size > 0;
+    return valid;
 }
 
 static bool is_field_value(six_slice text) {

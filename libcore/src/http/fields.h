@@ -33,14 +33,29 @@ six_slice sx_next_item(six_slice *list, char separator);
 /* Whether a comma-separated list has the word `lower`, in any case. */
 bool sx_lists_word(six_slice list, six_slice lower);
 
+/* Reads up to eight bytes, with the capitals among them lowered. */
+static inline uint64_t sx_load_lowered(const char *text, size_t size) {
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t word = 0;
+    memcpy(&word, text, size);
+    /* Each sum carries into a byte's top bit if the byte is at least that letter. */
+    uint64_t low = word & ones * 0x7f;
+    uint64_t capitals = (low + ones * (0x80 - 'A')) & ~(low + ones * (0x7f - 'Z')) & ~word;
+    return word | (capitals & ones * 0x80) >> 2;
+}
+
 /* Whether `text` is `lower`, ignoring case. */
 static inline bool sx_same_word(six_slice text, six_slice lower) {
     if (text.size != lower.size) {
         return false;
     }
-    for (size_t i = 0; i < lower.size; i++) {
-        char letter = text.data[i];
-        if ((letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter) != lower.data[i]) {
+    size_t step = lower.size < 8 ? 1 : 8;
+    for (size_t i = 0; i < lower.size; i += step) {
+        /* The last step overlaps the one before. */
+        size_t at = i + step < lower.size ? i : lower.size - step;
+        uint64_t wanted = 0;
+        memcpy(&wanted, lower.data + at, step);
+        if (sx_load_lowered(text.data + at, step) != wanted) {
             return false;
         }
     }
