@@ -15,7 +15,7 @@ func WorkerID() int { return int(raw.ClusterWorkerId()) }
 // A Worker is the primary's view of one worker process.
 //
 // It emits "online", "listening" (host string, port int), "ready", "message" (message any), "drain",
-// "disconnect", "exit" (code, signal int) and "close".
+// "idle", "disconnect", "exit" (code, signal int) and "close".
 type Worker struct {
 	Handle
 	ID   int // From 1 up, and never used again by this cluster.

@@ -233,3 +233,11 @@ def test_workers_leave_when_their_primary_is_killed(ctl, kind):
     assert not accepts(port)
     wait_until(lambda: all(row["sixctl"]["ready"] for row in ctl.rows()))
     assert answerer(port) in ctl.pids()
+
+
+def test_idle_connections_do_not_hold_up_the_stop_of_several_instances(ctl):
+    port, _ = serve(ctl, "c", drain_timeout="1h")
+    with contextlib.closing(Client(port)) as first, contextlib.closing(Client(port)) as second:
+        assert {first.post(), second.post()} == set(ctl.pids())
+        ctl("stop", "app")
+        assert first.sock.recv(1) == second.sock.recv(1) == b""

@@ -36,6 +36,8 @@ typedef struct six_cluster six_cluster;
  * - "listening" (host: text, port: integer), for each address.
  * - "ready": it gets connections from now on, and its predecessor is withdrawn.
  * - "message" (message), and "drain" after six_worker_send returned SIX_FULL.
+ * - "idle", within a second: it is withdrawn, and has only idle connections that it cannot hand on,
+ *   such as those with TLS. It keeps them until their keep-alive ends.
  * - "disconnect": its channel has closed.
  * - "exit" (code: integer, signal: integer), as a six_process does, and then "close".
  */
@@ -217,7 +219,8 @@ SIX_API six_status six_worker_send(six_worker *worker, const six_value *message)
 /**
  * Withdraws a worker: it finishes its requests, hands its idle connections on, and exits.
  *
- * With `replace` that waits until a successor is ready. Without, its slot is removed.
+ * With `replace` that waits until a successor is ready. Without, its slot is removed. A worker that
+ * has emitted "idle" closes the connections that it has kept, as all do when the last slot goes.
  */
 SIX_API six_status six_worker_withdraw(six_worker *worker, bool replace);
 

@@ -50,13 +50,6 @@ uint64_t sx_cluster_grace(const six_cluster *cluster) {
 static void dismiss_workers(six_cluster *cluster) {
     set_stage(cluster, SX_STAGE_LEAVING, UINT64_MAX);
     sx_ports_close(cluster);
-    /* Those that are leaving already must stop passing connections on. */
-    SX_EACH (six_worker, worker, &cluster->workers, link) {
-        if (worker->state == SIX_STATE_LEAVING) {
-            sx_worker_tell_to_leave(worker);
-            sx_worker_hasten(worker);
-        }
-    }
     SX_EACH (sx_worker_slot, slot, &cluster->slots, link) {
         sx_slot_remove(slot);
     }

@@ -17,7 +17,8 @@ static uint64_t ready_when(const six_worker *worker) {
 
 void sx_worker_tell_to_leave(six_worker *worker) {
     const six_cluster *cluster = worker->cluster;
-    bool hand_over = cluster->stage <= SX_STAGE_DELAYING && cluster->slot_count;
+    bool hand_over =
+        cluster->stage <= SX_STAGE_DELAYING && cluster->slot_count && !worker->hastened;
     six_value fields[] = {sx_integer((int64_t)sx_cluster_grace(cluster)), sx_integer(hand_over)};
     if (worker->online) {
         sx_send_fields(&worker->wire, SX_FRAME_LEAVE, fields, SX_COUNT(fields), -1);
@@ -215,6 +216,12 @@ static six_status on_frame(sx_wire *wire, uint8_t type, const six_value *value, 
             sx_worker_linger(worker, fields[0].bits);
         }
         return fields ? SIX_OK : SIX_EPROTO;
+    case SX_FRAME_IDLE:
+        if (worker->state == SIX_STATE_LEAVING && !worker->idle) {
+            worker->idle = true;
+            sx_worker_emit(worker, SX_WORKER_IDLE, NULL, 0);
+        }
+        return SIX_OK;
     case SX_FRAME_CUT:
         if ((fields = sx_fields(value, "i"))) {
             sx_cluster_log(worker->cluster, SIX_LOG_WARNING,

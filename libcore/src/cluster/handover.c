@@ -132,6 +132,24 @@ void sx_handover_start(six_member *member, uint64_t grace) {
     }
 }
 
+static bool only_lingers(const six_server *server) {
+    bool idle = server->lingering && !((const sx_http_server *)server)->unfinished;
+    for (sx_link *link = server->connections.next; idle && link != &server->connections;
+         link = link->next) {
+        idle = SX_CONTAINER(link, sx_connection, link)->lingers;
+    }
+    return idle;
+}
+
+bool sx_handover_only_lingers(const six_member *member) {
+    bool idle = !sx_list_empty(&member->servers);
+    for (sx_link *link = member->servers.next; idle && link != &member->servers;
+         link = link->next) {
+        idle = only_lingers(sx_enrolled(link));
+    }
+    return idle;
+}
+
 void sx_handover_stop(six_member *member) {
     member->handing_over = false;
     for (sx_link *link = member->servers.next; link != &member->servers; link = link->next) {

@@ -79,6 +79,8 @@ void sx_handover_init(six_member *member);
 /* Has servers hand their idle connections to the primary once they are stopping, and keep those
  * with TLS until their keep-alive ends. */
 void sx_handover_start(six_member *member, uint64_t grace);
+/* Whether it is kept from exiting only by idle connections that it cannot pass on. */
+bool sx_handover_only_lingers(const six_member *member);
 /* Serves again what has not been offered. */
 void sx_handover_stop(six_member *member);
 

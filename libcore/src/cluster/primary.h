@@ -17,12 +17,14 @@ enum { SX_MAX_SLOTS = 1024, SX_SETTING_COUNT = SIX_CLUSTER_STOP_SIGNAL + 1, SX_S
 #define SX_TICK (250 * SX_MILLISECOND)
 
 /* A cluster repeats a worker's events under the same numbers, up to SX_WORKER_DRAIN. */
-#define SX_WORKER_EVENTS "online", "listening", "ready", "message", "disconnect", "exit", "drain"
+#define SX_WORKER_EVENTS \
+    "online", "listening", "ready", "message", "idle", "disconnect", "exit", "drain"
 enum {
     SX_WORKER_ONLINE = SX_EVENT_FIRST,
     SX_WORKER_LISTENING,
     SX_WORKER_READY,
     SX_WORKER_MESSAGE,
+    SX_WORKER_IDLE,
     SX_WORKER_DISCONNECT,
     SX_WORKER_EXIT,
     SX_WORKER_DRAIN,
@@ -131,6 +133,10 @@ struct six_worker {
     /* The cluster has told it to go, or has said what went wrong with it. */
     bool accounted_for;
     bool wants_successor;
+    /* It is leaving, and has said that only idle connections are left. */
+    bool idle;
+    /* It has been told to close its idle connections, and not to keep or pass them on. */
+    bool hastened;
     bool wants_drain;
 
     uint64_t request_limit;
@@ -240,7 +246,7 @@ void sx_worker_retire(six_worker *worker, bool replace);
 void sx_worker_kill(six_worker *worker);
 /* Gives a worker that is leaving more time, for TLS connections that it cannot pass on. */
 void sx_worker_linger(six_worker *worker, uint64_t overtime);
-/* Takes that time back, for a cluster that is stopping. */
+/* Takes that time back, and has it close its idle connections. */
 void sx_worker_hasten(six_worker *worker);
 /* Cuts off a worker whose channel has closed (SIX_OK) or carried nonsense. */
 void sx_worker_disconnect(six_worker *worker, six_status status);

@@ -18,6 +18,7 @@ enum {
     SX_FRAME_CUT,
     SX_FRAME_LINGER,
     SX_FRAME_LISTENING,
+    SX_FRAME_IDLE,
     /* From the primary. */
     SX_FRAME_WELCOME = 32,
     SX_FRAME_BOUND,

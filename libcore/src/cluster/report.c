@@ -56,6 +56,9 @@ static void on_timer(sx_timer *timer) {
     six_member *member = SX_CONTAINER(timer, six_member, report_timer);
     uint64_t now = six_now();
     sx_report_send(member, now - timer->deadline);
+    if (sx_handover_only_lingers(member)) {
+        sx_send_fields(&member->wire, SX_FRAME_IDLE, NULL, 0, -1);
+    }
     sx_timer_set(sx_loop_of(member), timer, sx_after(now, member->report_period));
 }
 

@@ -37,6 +37,12 @@ void sx_slot_remove(sx_worker_slot *slot) {
     if (slot->current) {
         sx_worker_withdraw(slot->current);
     }
+    /* With no slot, nobody will take the idle connections of those that are leaving. */
+    SX_EACH (six_worker, worker, &cluster->workers, link) {
+        if (!cluster->slot_count && worker->state == SIX_STATE_LEAVING) {
+            sx_worker_hasten(worker);
+        }
+    }
     sx_timer_stop(sx_loop_of(cluster), &slot->backoff);
     six_object_release(slot->command);
     free(slot);

@@ -98,12 +98,14 @@ void sx_worker_kill(six_worker *worker) {
 }
 
 void sx_worker_linger(six_worker *worker, uint64_t overtime) {
-    if (worker->state == SIX_STATE_LEAVING && worker->cluster->stage != SX_STAGE_LEAVING) {
+    if (worker->state == SIX_STATE_LEAVING && !worker->hastened) {
         set_deadline(worker, sx_after(time_to_leave(worker), overtime));
     }
 }
 
 void sx_worker_hasten(six_worker *worker) {
+    worker->hastened = true;
+    sx_worker_tell_to_leave(worker);
     if (worker->deadline.deadline > sx_after(six_now(), time_to_leave(worker))) {
         set_deadline(worker, time_to_leave(worker));
     }
@@ -369,6 +371,9 @@ six_status six_worker_send(six_worker *worker, const six_value *message) {
 
 six_status six_worker_withdraw(six_worker *worker, bool replace) {
     SX_ENTER(worker, &worker_class);
+    if (worker->idle) {
+        sx_worker_hasten(worker);
+    }
     sx_worker_retire(worker, replace);
     return SIX_OK;
 }
