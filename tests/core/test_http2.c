@@ -103,7 +103,7 @@ static void a_request_looks_as_it_does_in_http_11(void **state) {
     assert_int_equal(request[SIX_REQUEST_VERSION].bits, 20);
     assert_int_equal(request[SIX_REQUEST_BODY_LENGTH].bits, 2);
     assert_string_equal(fields_of(&request[SIX_REQUEST_HEADERS]),
-                        "content-length=2,host=h,cookie=a=1; b=2");
+                        "host=h,content-length=2,cookie=a=1; b=2");
     assert_ok(six_http_read_all(http.server, http.ids[0], note_read, 0, NULL));
     send_frame(DATA, 0, 1, "ab", 2);
     send_fields(1, END, FIELDS("sum", "2"));

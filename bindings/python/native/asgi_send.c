@@ -351,8 +351,11 @@ static sp_outcome send_dict(sp_request *request, PyObject *message) {
         if (is(type, sp_words.pathsend)) {
             return send_path(request, message);
         }
-        /* A hint is only a hint, and may come too late. */
-        return is(type, sp_words.early_hint) ? SP_DONE : unexpected(type, sp_words.response_body);
+        if (!is(type, sp_words.early_hint)) {
+            return unexpected(type, sp_words.response_body);
+        }
+        /* ASGI allows a hint until the body's end, but HTTP only ahead of the head. */
+        return request->response == SP_RESPONSE_HELD ? send_hint(request, message) : SP_DONE;
     case SP_RESPONSE_TRAILING:
         return is(type, sp_words.response_trailers) ? send_trailers(request, message)
                                                     : unexpected(type, sp_words.response_trailers);

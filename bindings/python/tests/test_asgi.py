@@ -201,6 +201,7 @@ async def test_early_hints_and_trailers():
     app = sending(
         {"type": "http.response.early_hint", "links": [b"</a.css>"]},
         start(trailers=True),
+        {"type": "http.response.early_hint", "links": [b"</b.css>"]},
         body(b"data"),
         trailer(headers=[(b"a", b"1")], more_trailers=True),
         trailer(headers=[(b"b", b"2")]),
@@ -208,7 +209,7 @@ async def test_early_hints_and_trailers():
     async with serve(app) as client:
         response = await client.ask(head("/", "TE: gzip, Trailers"))
         assert (await client.ask(head())).trailers == []
-    assert response.interim == [(103, [(b"link", b"</a.css>")])]
+    assert response.interim == [(103, [(b"link", link)]) for link in (b"</a.css>", b"</b.css>")]
     assert (response.body, response.trailers) == (b"data", [(b"a", b"1"), (b"b", b"2")])
 
 

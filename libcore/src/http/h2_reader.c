@@ -143,18 +143,28 @@ static six_slice text_at(const sx_fields *head, sx_span span) {
                         : (six_slice){NULL, 0};
 }
 
+static void put_last_first(six_value *fields, size_t count) {
+    six_value last[2];
+    memcpy(last, fields + 2 * (count - 1), sizeof last);
+    memmove(fields + 2, fields, (count - 1) * sizeof last);
+    memcpy(fields, last, sizeof last);
+}
+
+/* Handlers look for Host, and ASGI has it first. Its value is filled in from the authority. */
 static uint16_t describe_request(sx_h2 *h2, sx_exchange *exchange, bool has_body) {
     const sx_h2_block *block = &h2->block;
     sx_fields *head = &exchange->head;
-    /* Handlers look for Host. Its value is filled in from the authority. */
-    if ((!block->has_host && add_field(h2, head, SX_SLICE("host"), SX_SLICE("")) < 0) ||
-        (block->cookies.data &&
-         add_field(h2, head, SX_SLICE("cookie"), sx_bytes_slice(&block->cookies)) < 0)) {
+    if ((block->cookies.data &&
+         add_field(h2, head, SX_SLICE("cookie"), sx_bytes_slice(&block->cookies)) < 0) ||
+        (!block->has_host && add_field(h2, head, SX_SLICE("host"), SX_SLICE("")) < 0)) {
         return 503;
     }
     six_value *request = sx_fields_seal(head, blocks_of(h2), SX_REQUEST_VALUES);
     if (!request) {
         return 503;
+    }
+    if (!block->has_host) {
+        put_last_first(request + SX_REQUEST_VALUES, head->count);
     }
     sx_request_line line = {.method = text_at(head, block->method),
                             .target =
