@@ -61,6 +61,23 @@ def test_flask_reads_a_chunked_body_and_sends_a_range(tmp_path):
         assert (part.status_code, part.text) == (206, "Flask")
 
 
+def test_flask_seeks_to_a_range(tmp_path):
+    far = 1 << 40
+    with open(tmp_path / "video", "wb") as sparse:
+        sparse.seek(far)
+        sparse.write(b"the end")
+    with start("flask_site:app", cwd=tmp_path) as server:
+        target = f"{server.url}/video?path={tmp_path}/video"
+        assert server.client.get(target, headers={"range": f"bytes={far}-"}).text == "the end"
+
+
+def test_flask_reads_an_empty_body_as_a_file_too(tmp_path):
+    with start("flask_site:app", cwd=tmp_path) as server:
+        for body in ("a\nb", "", ""):
+            lines = server.client.post(f"{server.url}/lines", content=body)
+            assert lines.json() == body.splitlines(keepends=True)
+
+
 def test_django_keeps_its_database_connection(tmp_path):
     with start("django_site:wsgi", "--threads", 1, cwd=tmp_path) as server:
         assert [server.get("/uses").text for _ in range(3)] == ["1", "2", "3"]

@@ -12,7 +12,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 from urllib.parse import quote_from_bytes
 
 from sixphase._http_server import HttpServer, Settings
@@ -57,6 +57,18 @@ class FileWrapper:
             return block
         raise StopIteration
 
+    # With these three, Werkzeug goes straight to a range, and does not read all that is before it.
+
+    def seekable(self) -> bool:
+        seekable = getattr(self.filelike, "seekable", None)
+        return seekable is not None and bool(seekable())
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        return cast("IO[bytes]", self.filelike).seek(offset, whence)
+
+    def tell(self) -> int:
+        return cast("IO[bytes]", self.filelike).tell()
+
     def _descriptor(self) -> int:
         """Returns a descriptor at the file's position, or -1 if the file has to be read."""
         file: Any = self.filelike
@@ -73,19 +85,16 @@ class FileWrapper:
         return plain.fileno()
 
 
-class _NoInput:
+class _NoInput(io.BufferedIOBase):
     """The body of every request that has none. It has no state, so they can share it."""
+
+    def readable(self) -> bool:
+        return True
 
     def read(self, size: int | None = -1, /) -> bytes:
         return b""
 
-    readline = read
-
-    def readlines(self, hint: int | None = -1, /) -> list[bytes]:
-        return []
-
-    def __iter__(self) -> Iterator[bytes]:
-        return iter(())
+    read1 = read
 
     def close(self) -> None:
         pass

@@ -1,6 +1,7 @@
 """A Flask application that knows nothing of its server."""
 
 import hashlib
+import io
 
 from flask import Flask, request, send_file, session, stream_with_context, url_for
 
@@ -38,3 +39,14 @@ def stream():
 @app.get("/file")
 def file():
     return send_file(__file__)
+
+
+@app.get("/video")
+def video():
+    return send_file(request.args["path"])
+
+
+@app.post("/lines")
+def lines():
+    with io.TextIOWrapper(request.stream) as text:
+        return text.readlines()
