@@ -107,8 +107,16 @@ class Resource(EventEmitter):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    async def __aenter__(self) -> Self:
+    async def _opened(self) -> Self:
+        """Waits until it is ready for the body of `async with`."""
         return self
+
+    async def __aenter__(self) -> Self:
+        try:
+            return await self._opened()
+        except BaseException:
+            self.close()
+            raise
 
     async def __aexit__(self, *_: object) -> None:
         self.close()

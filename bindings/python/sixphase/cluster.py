@@ -113,7 +113,7 @@ class Worker(_Sender, kind="worker"):
     """A worker, as its primary sees it.
 
     It emits "online", "listening" (host, port), "ready", "message" (message), "drain",
-    "disconnect", "exit" (code, signal) and "close".
+    "idle", "disconnect", "exit" (code, signal) and "close".
     """
 
     def __init__(self, handle: _native.Object) -> None:
@@ -336,12 +336,8 @@ class Cluster(_Sender, kind="cluster"):
     def __await__(self) -> Generator[Any, None, Self]:
         return self._wait_for_start().__await__()
 
-    async def __aenter__(self) -> Self:
-        try:
-            return await self if self.size else self
-        except BaseException:
-            self.close()
-            raise
+    async def _opened(self) -> Self:
+        return await self if self.size else self
 
     async def __aexit__(self, *failure: object) -> None:
         try:

@@ -104,20 +104,13 @@ class Server(Resource, kind="server"):
         if not self.closed:
             raw.six_server_stop(self, nanoseconds(grace))
 
-    async def _listening(self) -> Self:
+    async def _opened(self) -> Self:
         while self._unanswered:
             await self._next("listening")
         return self
 
     def __await__(self) -> Generator[Any, None, Self]:
-        return self._listening().__await__()
-
-    async def __aenter__(self) -> Self:
-        try:
-            return await self
-        except BaseException:
-            self.close()
-            raise
+        return self._opened().__await__()
 
 
 def create_server(handler: Callable[[Stream], object] | None = None) -> Server:

@@ -178,19 +178,12 @@ class Stream(Resource, kind="stream"):
             return chunk
         raise StopAsyncIteration
 
-    async def _connected(self) -> Self:
+    async def _opened(self) -> Self:
         await self._until("connect")
         return self
 
     def __await__(self) -> Generator[Any, None, Self]:
-        return self._connected().__await__()
-
-    async def __aenter__(self) -> Self:
-        try:
-            return await self
-        except BaseException:
-            self.close()
-            raise
+        return self._opened().__await__()
 
     async def __aexit__(self, *failure: object) -> None:
         if failure[0] is None:

@@ -22,12 +22,6 @@ static inline six_value sx_integer(int64_t number) {
     return (six_value){.kind = SIX_INTEGER, .bits = (uint64_t)number};
 }
 
-static inline six_value sx_float(double number) {
-    six_value value = {.kind = SIX_FLOAT};
-    memcpy(&value.bits, &number, sizeof number);
-    return value;
-}
-
 static inline six_value sx_bytes_value(const void *data, size_t size) {
     return (six_value){.kind = SIX_BYTES, .bits = size, .data = data};
 }

@@ -264,7 +264,7 @@ six_status six_websocket_send(six_websocket *websocket, int32_t kind, const void
     SX_ENTER(websocket, &websocket_class);
     six_slice message = {data, size};
     SX_TRY(kind == SIX_TEXT || kind == SIX_BYTES ? check_sending(websocket, message) : SIX_EINVAL);
-    if (kind == SIX_TEXT && sx_utf8_check(message) != (ptrdiff_t)size) {
+    if (kind == SIX_TEXT && !sx_is_utf8(message)) {
         return SIX_ECORRUPT;
     }
     int opcode = kind == SIX_TEXT ? SX_WS_TEXT : SX_WS_BINARY;

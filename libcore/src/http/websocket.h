@@ -1,6 +1,7 @@
 /* A WebSocket connection. */
 #pragma once
 
+#include "base/utf8.h"
 #include "http/exchange.h"
 
 #include <sixphase/websocket.h>
@@ -93,8 +94,6 @@ void sx_ws_finish(six_websocket *websocket, uint16_t code, six_slice reason);
 size_t sx_ws_parse(six_websocket *websocket, six_slice input);
 void sx_ws_drop_message(six_websocket *websocket);
 bool sx_ws_code_is_valid(int32_t code);
-/* Returns how much of `text` is whole characters, or -1 if no more bytes could make it UTF-8. */
-ptrdiff_t sx_utf8_check(six_slice text);
 
 /* websocket_deflate.c: permessage-deflate (RFC 7692). Chooses from the client's offers, and returns
  * the answer's text in `room`, or an empty slice. */

@@ -10,44 +10,6 @@ bool sx_ws_code_is_valid(int32_t code) {
            (code >= 3000 && code <= 4999);
 }
 
-/* Returns the size of the character at `text`, 0 if it is cut off, or -1 (RFC 3629, section 4). */
-static int character_size(const uint8_t *text, size_t size) {
-    uint8_t first = *text;
-    if (first < 0xc2 || first > 0xf4) {
-        return first < 0x80 ? 1 : -1;
-    }
-    int wanted = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-    uint8_t least = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
-    uint8_t most = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
-    for (int i = 1; i < wanted; i++, least = 0x80, most = 0xbf) {
-        if ((size_t)i == size) {
-            return 0;
-        }
-        if (text[i] < least || text[i] > most) {
-            return -1;
-        }
-    }
-    return wanted;
-}
-
-ptrdiff_t sx_utf8_check(six_slice text) {
-    size_t done = 0;
-    while (done < text.size) {
-        uint64_t word = UINT64_MAX;
-        if (text.size - done >= sizeof word) {
-            memcpy(&word, text.data + done, sizeof word);
-        }
-        int size = word & UINT64_C(0x8080808080808080)
-                       ? character_size((const uint8_t *)text.data + done, text.size - done)
-                       : (int)sizeof word;
-        if (size <= 0) {
-            return size < 0 ? -1 : (ptrdiff_t)done;
-        }
-        done += (size_t)size;
-    }
-    return (ptrdiff_t)done;
-}
-
 static void fail(six_websocket *websocket, uint16_t code) {
     sx_ws_finish(websocket, code, SX_SLICE(""));
 }
@@ -182,8 +144,6 @@ static size_t take_payload(six_websocket *websocket, six_slice input) {
     return size;
 }
 
-static bool is_utf8(six_slice text) { return sx_utf8_check(text) == (ptrdiff_t)text.size; }
-
 static void end_message(six_websocket *websocket) {
     uint8_t opening = websocket->opening;
     size_t checked = websocket->checked;
@@ -198,7 +158,7 @@ static void end_message(six_websocket *websocket) {
     }
     six_slice bytes = sx_bytes_slice(&message);
     if (status == SIX_OK && is_text(opening) &&
-        !is_utf8((six_slice){bytes.data + checked, bytes.size - checked})) {
+        !sx_is_utf8((six_slice){bytes.data + checked, bytes.size - checked})) {
         status = SIX_ECORRUPT;
     }
     if (status < 0) {
@@ -223,7 +183,7 @@ static void take_close(six_websocket *websocket, six_slice payload) {
     six_slice reason = {payload.data + 2, payload.size - 2};
     if (!sx_ws_code_is_valid(code)) {
         fail(websocket, SX_WS_BAD_FRAME);
-    } else if (!is_utf8(reason)) {
+    } else if (!sx_is_utf8(reason)) {
         fail(websocket, SX_WS_BAD_DATA);
     } else {
         sx_ws_finish(websocket, code, reason);

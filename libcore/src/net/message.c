@@ -2,6 +2,7 @@
 #include "net/message.h"
 
 #include "base/object.h"
+#include "base/utf8.h"
 
 #include <endian.h>
 #include <sixphase/process.h>
@@ -9,31 +10,6 @@
 
 /* The code of a list of pairs. Every other value's code is its kind. */
 enum { CODE_PAIRS = 16 };
-
-static bool is_utf8(const unsigned char *text, size_t size) {
-    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-    for (size_t i = 0; i < size;) {
-        uint32_t point = text[i++];
-        if (point < 0x80) {
-            continue;
-        }
-        size_t more = point >= 0xF0 ? 3 : point >= 0xE0 ? 2 : 1;
-        if (point < 0xC0 || point > 0xF4 || more > size - i) {
-            return false;
-        }
-        point &= 0x3FU >> more;
-        for (size_t end = i + more; i < end; i++) {
-            if ((text[i] & 0xC0) != 0x80) {
-                return false;
-            }
-            point = point << 6 | (text[i] & 0x3FU);
-        }
-        if (point < least[more] || point > 0x10FFFF || (point >= 0xD800 && point < 0xE000)) {
-            return false;
-        }
-    }
-    return true;
-}
 
 /* Returns how many bytes of `bits` follow a code, or -1 for a kind that cannot travel. */
 static int width_of(int32_t kind) {
@@ -80,7 +56,7 @@ static six_status measure(const six_value *value, int depth, extent *total) {
         depth > SX_MAX_MESSAGE_DEPTH) {
         return SIX_EMSGSIZE;
     }
-    if (value->kind == SIX_TEXT && !is_utf8(value->data, value->bits)) {
+    if (value->kind == SIX_TEXT && !sx_is_utf8((six_slice){value->data, value->bits})) {
         return SIX_EINVAL;
     }
     for (size_t i = 0; value->kind == SIX_LIST && i < value->bits; i++) {
@@ -144,8 +120,8 @@ static bool decode(reader *self, size_t index, int depth, bool is_key) {
     value.bits = le64toh(value.bits);
     if (is_string(value.kind)) {
         value.data = take(self, value.bits);
-        if (!value.data ||
-            (value.kind == SIX_TEXT && !self->values && !is_utf8(value.data, value.bits))) {
+        if (!value.data || (value.kind == SIX_TEXT && !self->values &&
+                            !sx_is_utf8((six_slice){value.data, value.bits}))) {
             return false;
         }
     } else if (value.kind == SIX_LIST) {

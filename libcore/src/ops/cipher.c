@@ -3,7 +3,7 @@
 
 #include <strings.h>
 
-enum { KEY, NONCE, ASSOCIATED };
+enum { KEY, NONCE, ASSOCIATED, TEXT };
 enum { TAG_SIZE = 16 };
 
 typedef struct {
@@ -93,14 +93,19 @@ static six_status run_cipher(sx_request *request) {
     return status;
 }
 
-static six_status start_job(six_loop *loop, sx_arguments *given, bool encrypts, sx_callback done,
+static six_status start_job(six_loop *loop, bool encrypts, const char *cipher,
+                            const six_slice parts[TEXT + 1], bool lent, sx_callback done,
                             six_job *out) {
     static const sx_request_kind kinds[] = {
         {SX_CRYPTO_KIND, .operation = "decrypt with", .work = run_cipher, .secret = true},
         {SX_CRYPTO_KIND, .operation = "encrypt with", .work = run_cipher, .secret = true}};
-    given->numbers[0] = encrypts;
-    given->brief = given->data.size + given->inputs[ASSOCIATED].size <= SX_CRYPTO_BRIEF;
-    return sx_request_start(loop, &kinds[encrypts], given, done, out);
+    sx_arguments given = {.name = cipher,
+                          .inputs = {parts[KEY], parts[NONCE], parts[ASSOCIATED]},
+                          .data = parts[TEXT],
+                          .lent = lent,
+                          .numbers = {encrypts},
+                          .brief = parts[TEXT].size + parts[ASSOCIATED].size <= SX_CRYPTO_BRIEF};
+    return sx_request_start(loop, &kinds[encrypts], &given, done, out);
 }
 
 six_status six_crypto_encrypt(six_loop *loop, const char *cipher, const void *key, size_t key_size,
@@ -108,12 +113,9 @@ six_status six_crypto_encrypt(six_loop *loop, const char *cipher, const void *ke
                               size_t associated_size, const void *data, size_t size, bool lent,
                               six_callback done, uintptr_t user, six_release release,
                               six_job *out) {
-    sx_arguments given = {
-        .name = cipher,
-        .inputs = {{key, key_size}, {nonce, nonce_size}, {associated, associated_size}},
-        .data = {data, size},
-        .lent = lent};
-    return start_job(loop, &given, true, (sx_callback){done, user, release}, out);
+    six_slice parts[] = {
+        {key, key_size}, {nonce, nonce_size}, {associated, associated_size}, {data, size}};
+    return start_job(loop, true, cipher, parts, lent, (sx_callback){done, user, release}, out);
 }
 
 six_status six_crypto_decrypt(six_loop *loop, const char *cipher, const void *key, size_t key_size,
@@ -121,10 +123,7 @@ six_status six_crypto_decrypt(six_loop *loop, const char *cipher, const void *ke
                               size_t associated_size, const void *data, size_t size, bool lent,
                               six_callback done, uintptr_t user, six_release release,
                               six_job *out) {
-    sx_arguments given = {
-        .name = cipher,
-        .inputs = {{key, key_size}, {nonce, nonce_size}, {associated, associated_size}},
-        .data = {data, size},
-        .lent = lent};
-    return start_job(loop, &given, false, (sx_callback){done, user, release}, out);
+    six_slice parts[] = {
+        {key, key_size}, {nonce, nonce_size}, {associated, associated_size}, {data, size}};
+    return start_job(loop, false, cipher, parts, lent, (sx_callback){done, user, release}, out);
 }

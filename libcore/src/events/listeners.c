@@ -1,38 +1,9 @@
-/* Node's rules for adding, removing and calling listeners.
- *
- * An emit copies nothing. Each listener records when it was added and removed, and an emit calls
- * those that were there when it began; one that is removed meanwhile stays linked until it ends. */
-#include "events/events.h"
+/* Node's rules for adding, removing and listing listeners. */
+#include "events/listeners.h"
 
 #include <stdlib.h>
 
-enum { MAX_DEPTH = 1000 };
-
-#define NEVER UINT64_MAX
-
-typedef struct sx_listener {
-    sx_link link;
-    sx_callback callback;
-    uint64_t added;
-    uint64_t removed;
-    bool once;
-    bool fired;
-    /* Calls in progress by call_only, the last of which frees it if it is `abandoned`. */
-    bool abandoned;
-    uint16_t calls;
-    sx_event *event;
-    six_listener id;
-    struct sx_listener *next_removed;
-} sx_listener;
-
-/* Listeners and releases may do anything, so a call that runs them holds what it works on. */
-static void hold(sx_object *object, sx_event *event) {
-    sx_pin(object);
-    object->home->depth++;
-    event->users++;
-}
-
-static void free_listener(sx_listener *listener) {
+void sx_listener_free(sx_listener *listener) {
     if (listener->calls) {
         listener->abandoned = true;
         return;
@@ -42,24 +13,16 @@ static void free_listener(sx_listener *listener) {
     sx_callback_release(&callback);
 }
 
-static void tidy(sx_object *object, sx_event *event) {
+void sx_event_tidy(sx_object *object, sx_event *event) {
     event->users++;
     while (event->removed) {
         sx_listener *listener = event->removed;
         event->removed = listener->next_removed;
         sx_unlink(&listener->link);
-        free_listener(listener);
+        sx_listener_free(listener);
     }
     event->users--;
     sx_event_drop_if_unused(object->events, event);
-}
-
-static inline void let_go(sx_object *object, sx_event *event) {
-    if (--event->users == 0 && (event->removed || !event->count)) {
-        tidy(object, event);
-    }
-    object->home->depth--;
-    sx_unpin(object);
 }
 
 static six_status announce(sx_object *object, uint32_t number, const sx_event *event,
@@ -72,10 +35,10 @@ static six_status announce(sx_object *object, uint32_t number, const sx_event *e
     return result < 0 ? result : SIX_OK;
 }
 
-static six_status remove_listener(sx_object *object, sx_listener *listener) {
+six_status sx_listener_remove(sx_object *object, sx_listener *listener) {
     sx_events *events = object->events;
     sx_event *event = listener->event;
-    hold(object, event);
+    sx_event_hold(object, event);
     listener->removed = ++events->clock;
     event->only = NULL;
     sx_slots_remove(&events->ids, listener->id);
@@ -89,183 +52,9 @@ static six_status remove_listener(sx_object *object, sx_listener *listener) {
         event->removed = listener;
     } else {
         sx_unlink(&listener->link);
-        free_listener(listener);
+        sx_listener_free(listener);
     }
-    let_go(object, event);
-    return status;
-}
-
-static six_status call_once(sx_object *object, sx_listener *listener, const six_value *args,
-                            size_t count) {
-    if (listener->fired) {
-        return SIX_OK;
-    }
-    listener->fired = true;
-    if (listener->removed == NEVER) {
-        SX_TRY(remove_listener(object, listener));
-    }
-    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a removal frees nothing that an emit began with.
-    return listener->callback.function(listener->callback.user, args, count);
-}
-
-static int32_t call_listeners(sx_object *object, sx_event *event, const six_value *args,
-                              size_t count) {
-    if (!event || !event->count) {
-        return 0;
-    }
-    if (object->home->depth >= MAX_DEPTH) {
-        return SIX_ELIMIT;
-    }
-    hold(object, event);
-    uint64_t outer = event->emitting;
-    uint64_t began = event->emitting = object->events->clock;
-    six_status status = SIX_OK;
-    for (sx_link *link = event->listeners.next; link != &event->listeners; link = link->next) {
-        sx_listener *listener = SX_CONTAINER(link, sx_listener, link);
-        if (listener->added <= began && listener->removed > began) {
-            if (event->count == 1 && listener->removed == NEVER && !listener->once &&
-                event->number != SX_EVENT_ERROR) {
-                event->only = listener;
-            }
-            status = listener->once
-                         ? call_once(object, listener, args, count)
-                         : listener->callback.function(listener->callback.user, args, count);
-            if (status < 0) {
-                break;
-            }
-        }
-    }
-    event->emitting = outer;
-    let_go(object, event);
-    return status < 0 ? status : 1;
-}
-
-static int32_t emit_error(sx_object *object, const six_value *args, size_t count) {
-    sx_pin(object);
-    int32_t result =
-        call_listeners(object, sx_event_numbered(object, SX_EVENT_ERROR_MONITOR), args, count);
-    if (result >= 0) {
-        result = call_listeners(object, sx_event_numbered(object, SX_EVENT_ERROR), args, count);
-    }
-    sx_unpin(object);
-    return result == 0 ? SIX_EUNHANDLED : result;
-}
-
-__attribute__((noinline)) static int32_t end_call(sx_object *object, sx_listener *listener,
-                                                  int32_t result) {
-    if (listener->abandoned && !listener->calls) {
-        free_listener(listener);
-    }
-    object->home->depth--;
-    sx_unpin(object);
-    return result;
-}
-
-/* The usual emit, which has no list to walk, and so need not hold the event. */
-static inline int32_t call_only(sx_object *object, sx_listener *listener, const six_value *args,
-                                size_t count) {
-    sx_home *home = object->home;
-    if (home->depth >= MAX_DEPTH) {
-        return SIX_ELIMIT;
-    }
-    home->depth++;
-    sx_pin(object);
-    listener->calls++;
-    six_status status = listener->callback.function(listener->callback.user, args, count);
-    listener->calls--;
-    if (__builtin_expect(status < 0 || listener->abandoned || object->doomed, 0)) {
-        return end_call(object, listener, status < 0 ? status : 1);
-    }
-    object->pins--;
-    home->depth--;
-    return 1;
-}
-
-int32_t sx_emit(sx_object *object, uint32_t number, const six_value *args, size_t count) {
-    sx_event *event = sx_event_numbered(object, number);
-    if (event && event->only) {
-        return call_only(object, event->only, args, count);
-    }
-    return number == SX_EVENT_ERROR ? emit_error(object, args, count)
-                                    : call_listeners(object, event, args, count);
-}
-
-/* An object that is closing still emits, and can still be listened to. */
-#define ENTER_EMITTER(object) \
-    SX_ENTER_EVEN_CLOSED(object, NULL); \
-    if (((sx_object *)(object))->state == SX_CLOSED) \
-    return SIX_ECLOSED
-
-__attribute__((noinline)) static int32_t emit_named(void *emitter, const char *name,
-                                                    const six_value *args, size_t count) {
-    ENTER_EMITTER(emitter);
-    if (!name || (count && !args)) {
-        return SIX_EINVAL;
-    }
-    sx_event *event = sx_event_find(emitter, name);
-    if (event) {
-        ((sx_object *)emitter)->events->recent = event;
-    }
-    if (event ? event->number == SX_EVENT_ERROR : strcmp(name, "error") == 0) {
-        return emit_error(emitter, args, count);
-    }
-    return call_listeners(emitter, event, args, count);
-}
-
-__attribute__((noinline)) static int32_t emit_interned(void *emitter, uint32_t event,
-                                                       const six_value *args, size_t count) {
-    ENTER_EMITTER(emitter);
-    if (!sx_event_numbered(emitter, event) || (count && !args)) {
-        return SIX_EINVAL;
-    }
-    return sx_emit(emitter, event, args, count);
-}
-
-/* Whether an emit can skip the checks that the two above make. */
-static inline bool is_usual(const sx_object *object, const six_value *args, size_t count) {
-    return object && object->home && sx_claim_holder(object->home) == sx_thread_id() &&
-           object->events && sx_is_open(object) && (args || !count);
-}
-
-static inline bool same_name(const char *a, const char *b) {
-    while (*a == *b && *a) {
-        a++;
-        b++;
-    }
-    return *a == *b;
-}
-
-int32_t six_emit(void *emitter, const char *name, const six_value *args, size_t count) {
-    sx_object *object = emitter;
-    const sx_event *event = is_usual(object, args, count) && name ? object->events->recent : NULL;
-    if (event && event->only && same_name(event->name, name)) {
-        return call_only(object, event->only, args, count);
-    }
-    return emit_named(emitter, name, args, count);
-}
-
-int32_t six_emit_interned(void *emitter, uint32_t event, const six_value *args, size_t count) {
-    const sx_event *found =
-        is_usual(emitter, args, count) ? sx_event_numbered(emitter, event) : NULL;
-    if (found && found->only) {
-        return call_only(emitter, found->only, args, count);
-    }
-    return emit_interned(emitter, event, args, count);
-}
-
-six_status six_emitter_intern(void *emitter, const char *name, uint32_t *out) {
-    ENTER_EMITTER(emitter);
-    if (!name || !out) {
-        return SIX_EINVAL;
-    }
-    sx_object *object = emitter;
-    sx_event *event = sx_event_get(object, name);
-    if (!event) {
-        return SIX_ENOMEM;
-    }
-    six_status status = sx_event_intern(object->events, event);
-    *out = event->number;
-    sx_event_drop_if_unused(object->events, event);
+    sx_event_let_go(object, event);
     return status;
 }
 
@@ -284,7 +73,7 @@ static six_status add_listener(sx_object *object, sx_event *event, uint32_t flag
     }
     *listener = (sx_listener){.callback = callback,
                               .added = ++events->clock,
-                              .removed = NEVER,
+                              .removed = SX_NOT_REMOVED,
                               .once = flags & SIX_ONCE,
                               .event = event,
                               .id = id};
@@ -309,7 +98,7 @@ static six_status add_listener(sx_object *object, sx_event *event, uint32_t flag
 
 six_status six_emitter_add(void *emitter, const char *name, uint32_t flags, six_callback callback,
                            uintptr_t user, six_release release, six_listener *out) {
-    ENTER_EMITTER(emitter);
+    SX_ENTER_EMITTER(emitter);
     if (!name || !callback || flags > (SIX_ONCE | SIX_PREPEND)) {
         return SIX_EINVAL;
     }
@@ -317,10 +106,10 @@ six_status six_emitter_add(void *emitter, const char *name, uint32_t flags, six_
     if (!event) {
         return SIX_ENOMEM;
     }
-    hold(emitter, event);
+    sx_event_hold(emitter, event);
     six_status status =
         add_listener(emitter, event, flags, (sx_callback){callback, user, release}, out);
-    let_go(emitter, event);
+    sx_event_let_go(emitter, event);
     return status;
 }
 
@@ -332,7 +121,7 @@ six_status six_emitter_remove(void *emitter, six_listener id) {
     SX_ENTER_EVEN_CLOSED(emitter, NULL);
     sx_object *object = emitter;
     sx_listener *listener = object->events ? sx_slots_get(&object->events->ids, id) : NULL;
-    return listener ? remove_listener(object, listener) : SIX_ESTALE;
+    return listener ? sx_listener_remove(object, listener) : SIX_ESTALE;
 }
 
 int32_t six_off(void *emitter, const char *name, six_callback callback, uintptr_t user) {
@@ -346,9 +135,9 @@ int32_t six_off(void *emitter, const char *name, six_callback callback, uintptr_
     }
     for (sx_link *link = event->listeners.prev; link != &event->listeners; link = link->prev) {
         sx_listener *listener = SX_CONTAINER(link, sx_listener, link);
-        if (listener->removed == NEVER && listener->callback.function == callback &&
+        if (listener->removed == SX_NOT_REMOVED && listener->callback.function == callback &&
             listener->callback.user == user) {
-            SX_TRY(remove_listener(emitter, listener));
+            SX_TRY(sx_listener_remove(emitter, listener));
             return 1;
         }
     }
@@ -360,19 +149,19 @@ static six_status remove_all_of(sx_object *object, sx_event *event) {
     if (!event) {
         return SIX_OK;
     }
-    hold(object, event);
+    sx_event_hold(object, event);
     uint64_t outer = event->emitting;
     uint64_t began = event->emitting = object->events->clock;
     six_status status = SIX_OK;
     for (sx_link *link = event->listeners.prev; link != &event->listeners && status >= 0;
-         link = link->prev) { // NOLINT(clang-analyzer-unix.Malloc): as in call_once
+         link = link->prev) { // NOLINT(clang-analyzer-unix.Malloc): as in an emit
         sx_listener *listener = SX_CONTAINER(link, sx_listener, link);
-        if (listener->added <= began && listener->removed == NEVER) {
-            status = remove_listener(object, listener);
+        if (listener->added <= began && listener->removed == SX_NOT_REMOVED) {
+            status = sx_listener_remove(object, listener);
         }
     }
     event->emitting = outer;
-    let_go(object, event);
+    sx_event_let_go(object, event);
     return status;
 }
 
@@ -442,19 +231,19 @@ six_status six_emitter_listeners(void *emitter, const char *name, six_callback v
     size_t count = 0;
     for (sx_link *link = event->listeners.next; link != &event->listeners; link = link->next) {
         const sx_listener *listener = SX_CONTAINER(link, sx_listener, link);
-        if (listener->removed == NEVER) {
+        if (listener->removed == SX_NOT_REMOVED) {
             values[count++] = sx_id(listener->id);
             values[count++] = sx_host(listener->callback.user);
             values[count++] = sx_bool(listener->once);
         }
     }
     /* As in an emit, nothing that `visit` removes is released before it returns. */
-    hold(emitter, event);
+    sx_event_hold(emitter, event);
     uint64_t outer = event->emitting;
     event->emitting = ((sx_object *)emitter)->events->clock;
     six_status status = visit(user, values, count);
     event->emitting = outer;
-    let_go(emitter, event);
+    sx_event_let_go(emitter, event);
     free(values);
     return status;
 }
@@ -490,7 +279,7 @@ six_status six_emitter_names(void *emitter, six_callback visit, uintptr_t user) 
 }
 
 six_status six_emitter_set_max_listeners(void *emitter, int32_t limit) {
-    ENTER_EMITTER(emitter);
+    SX_ENTER_EMITTER(emitter);
     if (limit < 0) {
         return SIX_ERANGE;
     }
