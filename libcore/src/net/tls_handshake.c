@@ -4,6 +4,7 @@
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static const char usual_ciphers[] = "ECDHE+AESGCM:ECDHE+CHACHA20";
 static const char suites[] =
@@ -118,6 +119,26 @@ void sx_tls_forget(six_tls *tls) {
     }
 }
 
+/* An OpenSSL that is linked in knows only the folder of the distribution that built it. */
+static bool trust_system(SSL_CTX *compiled) {
+    static const char *const bundles[] = {
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Arch */
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora, RHEL */
+        "/etc/ssl/ca-bundle.pem",                            /* SUSE */
+        "/etc/ssl/cert.pem",
+    };
+    bool known = secure_getenv(X509_get_default_cert_file_env()) ||
+                 secure_getenv(X509_get_default_cert_dir_env()) ||
+                 access(X509_get_default_cert_file(), F_OK) == 0 ||
+                 access(X509_get_default_cert_dir(), F_OK) == 0;
+    for (size_t i = 0; !known && i < sizeof bundles / sizeof *bundles; i++) {
+        if (access(bundles[i], R_OK) == 0) {
+            return SSL_CTX_load_verify_file(compiled, bundles[i]);
+        }
+    }
+    return SSL_CTX_set_default_verify_paths(compiled);
+}
+
 static bool set_trust(SSL_CTX *compiled, const six_tls *tls) {
     uint64_t verify = tls->numbers[SIX_TLS_VERIFY];
     if (verify == SIX_VERIFY_NONE) {
@@ -134,7 +155,7 @@ static bool set_trust(SSL_CTX *compiled, const six_tls *tls) {
                (tls->is_client || SSL_CTX_add_client_CA(compiled, authority));
     }
     /* Never for a server: it would let in the holder of any public certificate. */
-    return done && (tls->trusted || !tls->is_client || SSL_CTX_set_default_verify_paths(compiled));
+    return done && (tls->trusted || !tls->is_client || trust_system(compiled));
 }
 
 static bool mix_in(EVP_MD_CTX *hash, const X509 *certificate) {
