@@ -26,6 +26,30 @@ swig -go -intgosize 64 -package raw -includeall -ignoremissing -Werror -w201 -Il
 printf '// Code generated from the headers. DO NOT EDIT.\n\npackage raw\n\nconst (\n%s\n)\n' \
     "$("$work/constants")" >"$work/out/constants.go"
 
+# These two fail before the package above them is compiled, so the build gives one error.
+IFS=. read -r major minor _ < <(tools/version.sh)
+cat >"$work/out/check_library.go" <<EOF
+// Code generated from the project's version. DO NOT EDIT.
+
+package raw
+
+/*
+#if defined SIX_VERSION_MAJOR && SIX_VERSION_MAJOR * 1000 + SIX_VERSION_MINOR < $major * 1000 + $minor
+#error sixphase needs libsixphase $major.$minor or later. In a clone of sixphase: cmake -B build/c && cmake --build build/c && sudo cmake --install build/c
+#endif
+*/
+import "C"
+EOF
+cat >"$work/out/check_cgo.go" <<'EOF'
+// Code generated with the raw layer. DO NOT EDIT.
+
+//go:build !cgo
+
+package raw
+
+var _ int = "sixphase needs cgo: apt-get install gcc; go env -w CGO_ENABLED=1"
+EOF
+
 if [ "${1:-}" != --check ]; then
     for file in "$work"/out/*; do
         cmp -s "$file" "$folder/${file##*/}" || cp "$file" "$folder"
