@@ -12,6 +12,10 @@ if(SKBUILD)
   install(TARGETS sixphase_python DESTINATION sixphase COMPONENT python)
   install(PROGRAMS $<TARGET_FILE:sixphase> DESTINATION sixphase
           RENAME $<TARGET_SONAME_FILE_NAME:sixphase> COMPONENT python)
+  option(SIXPHASE_PORTABLE "Make a wheel that needs no library but libc" OFF)
+  if(SIXPHASE_PORTABLE)
+    include(portable.cmake)
+  endif()
 else()
   # For development: the package is imported from this folder, and its library from the prefix.
   set_target_properties(sixphase_python PROPERTIES INSTALL_RPATH ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -4,6 +4,7 @@ import contextlib
 
 import pytest
 from clusters import Primary, worker
+from installing import Outside, snapshot
 from sixctl import Sixctl
 
 
@@ -26,3 +27,14 @@ def ctl(tmp_path):
     sixctl = Sixctl(tmp_path)
     yield sixctl
     sixctl.finish()
+
+
+@pytest.fixture(scope="session")
+def clone(tmp_path_factory):
+    """A repository of the working tree, where packages are built."""
+    return snapshot(tmp_path_factory.mktemp("clone"))
+
+
+@pytest.fixture
+def outside(tmp_path, clone):
+    return Outside(tmp_path, clone)
