@@ -2,6 +2,7 @@
 #include "support/scene.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -161,6 +162,26 @@ static void check_addresses(link_kind kind) {
 
 static void both_ends_agree_on_the_address(void **state) { for_links(LINK_KINDS, check_addresses); }
 
+static void check_address_after_a_reset(link_kind kind) {
+    if (kind == LINK_PAIR || kind == LINK_PIPE || kind == LINK_UNIX) {
+        return;
+    }
+    char hosts[2][SIX_ADDRESS_SIZE];
+    int32_t ports[2];
+    assert_ok(six_stream_address(b.stream, SIX_LOCAL, hosts[0], sizeof hosts[0], ports));
+    /* Connecting to no address resets a connection. */
+    struct sockaddr none = {.sa_family = AF_UNSPEC};
+    assert_int_equal(connect(six_stream_fd(b.stream), &none, sizeof none), 0);
+    assert_int_equal(poll(&(struct pollfd){.fd = six_stream_fd(a.stream)}, 1, 60000), 1);
+    assert_ok(six_stream_address(a.stream, SIX_REMOTE, hosts[1], sizeof hosts[1], ports + 1));
+    assert_string_equal(hosts[0], hosts[1]);
+    assert_int_equal(ports[0], ports[1]);
+}
+
+static void a_peer_that_has_reset_keeps_its_address(void **state) {
+    for_links(LINK_KINDS, check_address_after_a_reset);
+}
+
 static void the_end_reaches_the_peer_while_the_host_keeps_its_descriptor(void **state) {
     int ends[2];
     six_stream *stream;
@@ -245,6 +266,7 @@ int main(void) {
         LOOP_TEST(a_blocked_writer_learns_that_its_peer_has_gone),
         LOOP_TEST(small_writes_are_gathered_until_a_flush_and_dropped_by_a_close),
         LOOP_TEST(both_ends_agree_on_the_address),
+        LOOP_TEST(a_peer_that_has_reset_keeps_its_address),
         LOOP_TEST(the_end_reaches_the_peer_while_the_host_keeps_its_descriptor),
         LOOP_TEST(only_what_carries_a_stream_can_be_opened),
         LOOP_TEST(random_writes_pauses_and_turns_lose_nothing),

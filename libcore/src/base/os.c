@@ -143,6 +143,13 @@ size_t sx_send_from_file(int socket, six_slice first, int fd, uint64_t offset, s
     return first.size + (sent < 0 ? 0 : (size_t)sent);
 }
 
+six_status sx_former_peer(int socket, struct sockaddr *address, socklen_t *size) {
+    /* SO_PEERNAME refuses more room than the address needs, and both ends need the same. */
+    bool found = getsockname(socket, address, size) == 0 &&
+                 getsockopt(socket, SOL_SOCKET, SO_PEERNAME, address, size) == 0;
+    return found ? SIX_OK : SIX_ENOTCONN;
+}
+
 size_t sx_unacknowledged(int socket) {
     int bytes = 0;
     return ioctl(socket, SIOCOUTQ, &bytes) == 0 ? (size_t)bytes : 0;

@@ -42,5 +42,8 @@ ptrdiff_t sx_send_last(int socket, six_slice bytes);
  */
 size_t sx_send_from_file(int socket, six_slice first, int fd, uint64_t offset, size_t size);
 
+/* As getpeername, for a TCP socket that has been reset or has ended, which that call refuses. */
+six_status sx_former_peer(int socket, struct sockaddr *address, socklen_t *size);
+
 /* Returns how many bytes the peer has yet to acknowledge, or 0 if that is not known. */
 size_t sx_unacknowledged(int socket);

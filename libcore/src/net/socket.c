@@ -122,7 +122,12 @@ static six_status socket_address(six_stream *stream, int32_t side, char *host, s
         return sx_address_split(&proxy->client, host, capacity, port);
     }
     sx_address address;
-    SX_TRY(fd < 0 ? SIX_ENOTCONN : sx_address_of_socket(&address, fd, side));
+    six_status status = fd < 0 ? SIX_ENOTCONN : sx_address_of_socket(&address, fd, side);
+    /* What a peer sent before its reset is still read, and must not come from nobody. */
+    if (status == SIX_ENOTCONN && fd >= 0) {
+        status = sx_former_peer(fd, &address.any, &address.size);
+    }
+    SX_TRY(status);
     return sx_address_split(&address, host, capacity, port);
 }
 
