@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import functools
 import ipaddress
 import logging
@@ -18,7 +19,7 @@ from sixphase._lifespan import Lifespan, LifespanError
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-__all__ = ["Application", "ClientDisconnected", "Lifespan", "LifespanError", "Server"]
+__all__ = ["Application", "ClientDisconnected", "Lifespan", "LifespanError", "Server", "stopping"]
 
 Application = Callable[[Any, Any, Any], Awaitable[object]]
 
@@ -26,6 +27,16 @@ _logger = logging.getLogger("sixphase.asgi")
 
 _PATH_CHARACTERS = "/!$&'()*+,;=:@"
 _EXTENSIONS = ("http.response.trailers", "http.response.early_hint", "http.response.pathsend")
+_stopping: contextvars.ContextVar[asyncio.Event] = contextvars.ContextVar("sixphase.asgi.stopping")
+
+
+def stopping() -> asyncio.Event:
+    """Returns the event that is set when the current request's server begins to stop.
+
+    A stream with no end of its own should finish then, or it is cut at the stop's deadline. Outside
+    a request to one of these servers, as under a test client, the event is never set.
+    """
+    return _stopping.get(None) or asyncio.Event()
 
 
 class ClientDisconnected(ConnectionResetError):
@@ -89,7 +100,12 @@ class Server(HttpServer):
         self._cancelled: set[asyncio.Task[None]] = set()
         roots = root_path.encode(), quote(root_path, _PATH_CHARACTERS).encode()
         apps = app, functools.partial(_asgi_websocket.serve, self, app) if websockets else app
-        self._dispatcher = Dispatcher(self._loop, self, *apps, self._scope, *roots, self._report)
+        context, stop = contextvars.copy_context(), asyncio.Event()
+        context.run(_stopping.set, stop)
+        self._dispatcher = context.run(
+            lambda: Dispatcher(self._loop, self, *apps, self._scope, *roots, self._report)
+        )
+        self._add("stopping", stop.set, 0)
         self._add("listening", self._note_address, 0)
         self._add("requestError", lambda error: self._report(error, None, None, False), 0)
 
