@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import socket
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -155,6 +156,7 @@ def test_wrong_setting_gives_one_message(start, flags, message):
     [
         ("a:b --preload", "there is no --preload: each worker imports"),
         ("a:b --worker-connections 10", "use --limit-concurrency"),
+        ("a:b --workers-lifetime 60", "use --limit-max-age"),
         ("--daemon a:b", "leave that to systemd"),
         ("a:b --error-logfile e", "use --log-config"),
         ("a:b(c)", "only literal arguments"),
@@ -168,6 +170,31 @@ def test_wrong_setting_gives_one_message(start, flags, message):
 def test_wrong_flag_says_what_to_use(arguments, message):
     with pytest.raises(ValueError, match=message):
         parse(arguments.split(), exits=False)
+
+
+@pytest.mark.parametrize("server", ["uvicorn", "gunicorn"])
+def test_each_of_their_flags_is_taken_or_gets_advice(server):
+    usage = subprocess.check_output([sys.executable, "-m", server, "--help"], text=True)
+    heads = re.findall(r"(?m)^  (-.*?)(?:  |$)", usage)
+    flags = set(re.findall(r"(?<!\S)--?\w[\w-]*", " ".join(heads)))
+    assert len(flags) > 50
+
+    def is_unknown(flag):
+        try:
+            parse(["a:b", flag], exits=False)
+        except ValueError as error:
+            return "unrecognized" in str(error)
+        return False
+
+    assert set(filter(is_unknown, flags - {"-h", "--help", "-v", "--version"})) == set()
+
+
+def test_a_bare_module_is_served_and_settings_that_are_not_read_get_one_warning(start, tmp_path):
+    (tmp_path / "site_.py").write_text("from main import app as application")
+    (tmp_path / "gunicorn.conf.py").touch()
+    with start("site_", "--port", 0, "-w", 2, env={"UVICORN_HOST": "0.0.0.0"}) as server:
+        assert server.get().status_code == 200
+        assert server.output.count("Ignoring UVICORN_HOST, gunicorn.conf.py: give those") == 1
 
 
 def test_forms_of_bind():

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import sixphase
 from sixphase import cluster
 from sixphase.asgi import LifespanError
-from sixphase.cli import loading, output, primary, worker
+from sixphase.cli import foreign, loading, output, primary, worker
 from sixphase.cli.options import Options, parse
 
 __all__ = ["execute", "main", "parse"]
@@ -27,6 +27,8 @@ def execute(options: Options, app: object = None) -> int:
     try:
         if options.log_config is not None:
             output.configure(options.log_config)
+        if cluster.is_primary() and (unread := foreign.unread_settings()):
+            output.logger.warning("Ignoring %s: give those settings as flags", ", ".join(unread))
         if options.needs_cluster and cluster.is_primary():
             return 0 if sixphase.run(primary.supervise(options)) else FAILED
         # Not in a primary, whose workers would inherit what a reload should have changed.

@@ -24,14 +24,20 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     about = "A certificate turns on HTTPS. SIGHUP reads the files again."
     add = parser.add_argument_group("TLS", about).add_argument
     for flag, text in (
-        ("--ssl-certfile", "a certificate and its chain; repeat it for more names"),
-        ("--ssl-keyfile", "the key of each certificate, unless it is in the same file"),
+        ("--ssl-certfile --certfile", "a certificate and its chain; repeat it for more names"),
+        ("--ssl-keyfile --keyfile", "the key of each certificate, unless it is in the same file"),
     ):
-        add(flag, metavar="FILE", action="append", default=[], help=text)
+        add(*flag.split(), metavar="FILE", action="append", default=[], help=text)
     add("--ssl-keyfile-password", metavar="TEXT", help="for encrypted keys")
-    add("--ssl-ca-certs", metavar="FILE", help="the authorities of clients' certificates")
-    add("--ssl-cert-reqs", choices=_VERIFY, help="what is asked of clients' certificates (none)")
-    add("--ssl-ciphers", metavar="LIST", help="the suites of TLS 1.2 (ECDHE with AEAD)")
+    add(
+        "--ssl-ca-certs",
+        "--ca-certs",
+        metavar="FILE",
+        help="the authorities of clients' certificates",
+    )
+    asked = "what is asked of clients' certificates (none)"
+    add("--ssl-cert-reqs", "--cert-reqs", choices=_VERIFY, help=asked)
+    add("--ssl-ciphers", "--ciphers", metavar="LIST", help="TLS 1.2's suites (ECDHE with AEAD)")
     add("--ssl-min-version", choices=_OLDEST, help="the oldest version of TLS (1.2)")
     add("--ssl-version", choices=_NEWEST, help="as uvicorn's: 5 is TLS 1.2 only (17)")
 

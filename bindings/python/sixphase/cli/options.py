@@ -200,6 +200,9 @@ def _header(text: str) -> tuple[str, str]:
 
 
 def _application(text: str) -> str:
+    if ":" not in text and not text.endswith(".py"):
+        # As gunicorn reads "mysite.wsgi".
+        text += ":application"
     module, _, attribute = text.partition(":")
     if not re.fullmatch(r"[^./:\s]+(\.[^./:\s]+)*", module) or not attribute:
         raise _refuse(text, "MODULE:ATTRIBUTE, such as main:app or package.main:app")
@@ -433,7 +436,8 @@ def parse(arguments: Sequence[str] | None, *, exits: bool = True) -> Options:
         description="Serves an ASGI or WSGI app. SIGTERM and Ctrl-C let its requests finish.",
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="version", version=f"sixphase {sixphase.__version__}")
+    version = f"sixphase {sixphase.__version__}"
+    parser.add_argument("-v", "--version", action="version", version=version)
     for add in (
         _add_application,
         _add_network,
