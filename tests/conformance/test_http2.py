@@ -2,10 +2,14 @@
 
 import os
 import random
+import socket
 import subprocess
+import sys
+from pathlib import Path
 
 import httpx
 import pytest
+import trustme
 from languages import BUILT
 
 
@@ -60,11 +64,56 @@ def test_h2load_loses_no_request(port):
     assert "2000 succeeded, 0 failed" in subprocess.check_output(command, text=True)
 
 
-@pytest.mark.slow
-@pytest.mark.timeout(600)
-def test_h2spec(port):
+def test_a_wrong_preface_ends_the_connection(port):
+    """h2spec's 3.5/2 takes no bytes but frames, and here the client may have meant HTTP/1.1."""
+    for preface in (b"NOT THE PREFACE\r\n\r\n", b"PRI * HTTP/2.0\r\n\r\nXX\r\n\r\n"):
+        with socket.create_connection(("127.0.0.1", port), 60) as connection:
+            connection.sendall(preface)
+            with connection.makefile("rb") as answer:
+                assert answer.read().startswith(b"HTTP/1.1 400 ")
+
+
+@pytest.fixture(scope="module")
+def h2spec():
     install = ["go", "install", "github.com/summerwind/h2spec/cmd/h2spec@v2.2.1+incompatible"]
     subprocess.run(install, env={**os.environ, "GOBIN": str(BUILT)}, check=True)
-    # Left out: 3.5/2, a bad preface, which on a port that also speaks HTTP/1.1 gets that one's 400.
+    return BUILT / "h2spec"
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_h2spec(port, h2spec):
+    # All but 3.5/2, which has its own test above, and which h2spec runs over TLS.
     sections = ["generic", "hpack", "http2/3.5/1", *(f"http2/{number}" for number in range(4, 9))]
-    subprocess.run([BUILT / "h2spec", "-p", str(port), "-P", "/hello", *sections], check=True)
+    subprocess.run([h2spec, "-p", str(port), "-P", "/hello", *sections], check=True)
+
+
+APPS = """
+async def asgi(scope, receive, send):
+    while (await receive()).get("more_body"):
+        pass
+    await send({"type": "http.response.start", "status": 200})
+    await send({"type": "http.response.body", "body": b"Hello, World!"})
+
+def wsgi(environ, start_response):
+    environ["wsgi.input"].read()
+    start_response("200 OK", [])
+    return [b"Hello, World!"]
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("app", ["asgi", "wsgi"])
+def test_all_of_h2spec_over_tls(h2spec, app, tmp_path):
+    (tmp_path / "apps.py").write_text(APPS)
+    made = trustme.CA().issue_cert("127.0.0.1")
+    made.private_key_and_cert_chain_pem.write_to_path(tmp_path / "site.pem")
+    flags = f"apps:{app} --port 0 --ssl-certfile site.pem --lifespan off --no-access-log"
+    command = [Path(sys.executable).with_name("sixphase"), *flags.split()]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            port = server.stderr.readline().partition("https://127.0.0.1:")[2].split()[0]
+            subprocess.run([h2spec, "--tls", "--insecure", "--strict", "-p", port], check=True)
+        finally:
+            server.terminate()
