@@ -88,6 +88,10 @@ int sp_to_slice(PyObject *object, PyObject **keep, six_slice *out) {
         *out = (six_slice){NULL, 0};
         return 0;
     }
+    if (PyUnicode_Check(object) && PyUnicode_IS_COMPACT_ASCII(object)) {
+        *out = (six_slice){PyUnicode_DATA(object), (size_t)PyUnicode_GET_LENGTH(object)};
+        return 0;
+    }
     if (PyUnicode_Check(object)) {
         PyObject *encoded =
             hold(keep, PyUnicode_AsEncodedString(object, "utf-8", "surrogateescape"));

@@ -31,12 +31,12 @@ class _Call:
         socket = self.socket
         if socket is None:
             return await self._receive_before_accept()
-        while not socket._messages:
-            if socket.ended is not None:
-                code, reason = socket.ended
+        mailbox = socket._mailbox
+        while (data := mailbox.take()) is None:
+            if mailbox.ended is not None:
+                code, reason = mailbox.ended
                 return {"type": "websocket.disconnect", "code": code, "reason": reason}
-            await socket._expect()
-        data = socket._take()
+            await mailbox.expect()
         if isinstance(data, str):
             return {"type": "websocket.receive", "text": data}
         return {"type": "websocket.receive", "bytes": data}
@@ -60,7 +60,7 @@ class _Call:
             data = message.get("bytes")
             if data is None and (data := message.get("text")) is None:
                 raise ValueError("websocket.send needs bytes or text")
-            if socket._write(data):
+            if socket._mailbox.send(data):
                 await socket._make_way()
         elif kind == "websocket.close":
             socket.end(message.get("code") or 1000, message.get("reason") or "")

@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 import asyncio
-from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from sixphase import _native
 from sixphase import _raw as raw
+from sixphase._mailbox import Mailbox
 from sixphase._resource import Resource
 from sixphase.errors import Error
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
     from typing_extensions import Self
-
-# Unread messages past this size make the client wait, and sent ones let the loop turn.
-_LIMIT = 256 * 1024
-_MESSAGE_COST = 64
-_send, _TEXT, _BYTES = raw.six_websocket_send, raw.SIX_TEXT, raw.SIX_BYTES
 
 
 def split_subprotocols(offer: str) -> list[str]:
@@ -41,19 +36,21 @@ class WebSocket(Resource):
     Messages are kept for `receive` and iteration until the first "message" listener takes over.
     """
 
+    __slots__ = ("_mailbox",)
+
     def __init__(self, handle: _native.Object) -> None:
         super().__init__(handle)
-        #: The code and the reason of the first close frame, once there has been one.
-        self.ended: tuple[int, str] | None = None
-        self._messages: deque[str | bytes] = deque()
-        self._unread = 0
-        self._burst = 0
-        self._waiter: asyncio.Future[None] | None = None
+        self._mailbox = Mailbox(self._loop, self)
         self._drained: asyncio.Event | None = None
         self._keeps = True
-        super()._add("message", self._keep, 0)
+        super()._add("message", self._mailbox.keep, 0)
         self._add("drain", self._note_drain, 0)
         self._add("end", self._note_end, 0)
+
+    @property
+    def ended(self) -> tuple[int, str] | None:
+        """The code and the reason of the first close frame, once there has been one."""
+        return self._mailbox.ended
 
     def write(self, message: ReadableBuffer | str) -> bool:
         """Queues a text or binary message. False means: wait for "drain" before writing more.
@@ -61,23 +58,24 @@ class WebSocket(Resource):
         Once the WebSocket has ended the message is dropped, so a broadcast needs no check.
         """
         try:
-            self._write(message)
+            self._mailbox.send(message)
         except WebSocketClosed:
             return False
-        return self._drained is None
+        return not self._mailbox.full
 
     async def send(self, message: ReadableBuffer | str) -> None:
         """Writes, and waits until there is room to write more."""
-        if self._write(message):
+        if self._mailbox.send(message):
             await self._make_way()
 
     async def receive(self) -> str | bytes:
         """Returns the next message."""
-        while not self._messages:
-            if self.ended is not None:
-                raise WebSocketClosed(*self.ended)
-            await self._expect()
-        return self._take()
+        mailbox = self._mailbox
+        while (message := mailbox.take()) is None:
+            if mailbox.ended is not None:
+                raise WebSocketClosed(*mailbox.ended)
+            await mailbox.expect()
+        return message
 
     def ping(self, data: ReadableBuffer = b"") -> None:
         """Sends up to 125 bytes, which come back in "pong"."""
@@ -119,7 +117,7 @@ class WebSocket(Resource):
         many = super()._add(event, listener, flags)
         if event == "message" and self._keeps:
             self._keeps = False
-            self.off("message", self._keep)
+            self.off("message", self._mailbox.keep)
             raw.six_next_tick(self._loop, self._emit_kept)
         return many
 
@@ -129,65 +127,24 @@ class WebSocket(Resource):
         self._loop.call_exception_handler(context)
 
     def _emit_kept(self) -> None:
-        while self._messages:
-            self.emit("message", self._take())
-
-    def _write(self, message: ReadableBuffer | str) -> bool:
-        """Returns whether a task should now make way."""
-        if isinstance(message, str):
-            kind, size = _TEXT, len(message)
-        else:
-            kind, size = _BYTES, memoryview(message).nbytes
-        try:
-            full = _send(self, kind, message)
-        except Error as error:
-            if error.status == raw.SIX_ECLOSED:
-                raise WebSocketClosed(*self.ended or (1006, "")) from None
-            raise
-        self._burst += _MESSAGE_COST + size
-        if full and self._drained is None:
-            self._drained = asyncio.Event()
-        return self._burst >= _LIMIT or self._drained is not None
+        while (message := self._mailbox.take()) is not None:
+            self.emit("message", message)
 
     async def _make_way(self) -> None:
-        self._burst = 0
-        await (asyncio.sleep(0) if self._drained is None else self._drained.wait())
-
-    def _expect(self) -> asyncio.Future[None]:
-        """Returns a future that is done when there is a message or an end."""
-        if self._waiter is not None and not self._waiter.done():
-            raise RuntimeError("another task is already receiving from this WebSocket")
-        self._burst = 0
-        self._waiter = waiter = self._loop.create_future()
-        return waiter
-
-    def _keep(self, message: str | bytes) -> None:
-        self._messages.append(message)
-        self._unread += _MESSAGE_COST + len(message)
-        if self._unread >= _LIMIT:
-            self.pause()
-        self._wake()
-
-    def _take(self) -> str | bytes:
-        message = self._messages.popleft()
-        if not self._messages:
-            if self._unread >= _LIMIT:
-                self.resume()
-            self._unread = 0
-        return message
-
-    def _wake(self) -> None:
-        waiter, self._waiter = self._waiter, None
-        if waiter is not None and not waiter.done():
-            waiter.set_result(None)
+        if self._mailbox.full:
+            self._drained = self._drained or asyncio.Event()
+            await self._drained.wait()
+        else:
+            await asyncio.sleep(0)
 
     def _note_drain(self) -> None:
+        self._mailbox.full = False
         drained, self._drained = self._drained, None
         if drained is not None:
             drained.set()
 
     def _note_end(self, code: int, reason: str) -> None:
-        self.ended = code, reason
+        self._mailbox.ended = code, reason
         if not self._loop.is_closed():
             self._note_drain()
-            self._wake()
+            self._mailbox.wake()
