@@ -173,6 +173,7 @@ static void dispatcher_dealloc(PyObject *object) {
     sp_dispatcher *self = (sp_dispatcher *)object;
     PyObject_GC_UnTrack(self);
     six_object_release(self->server);
+    sp_names_clear(&self->header_names);
     PyObject *held[] = {
         (PyObject *)self->loop, self->app,        self->websocket_app, self->scope,
         self->versions,         self->extensions, self->state,         self->context,

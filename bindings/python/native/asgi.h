@@ -1,7 +1,7 @@
 /* What the files of the ASGI adapter share. */
 #pragma once
 
-#include "native.h"
+#include "names.h"
 
 /* The interned keys and values of scopes and messages. */
 #define SP_ASGI_WORDS(X) \
@@ -71,6 +71,7 @@ typedef struct {
     /* Those that wait to start, in a check phase. */
     sp_request *first_unstarted;
     sp_request *last_unstarted;
+    sp_names header_names;
 } sp_dispatcher;
 
 typedef enum {

@@ -65,12 +65,13 @@ PyObject *sp_asgi_addresses(const sp_dispatcher *dispatcher, const six_value *he
     return addresses;
 }
 
-static PyObject *headers_of(const six_value *list) {
+static PyObject *headers_of(sp_names *names, const six_value *list) {
     const six_value *items = list->data;
     Py_ssize_t count = (Py_ssize_t)list->bits / 2;
     PyObject *headers = PyList_New(count);
     for (Py_ssize_t i = 0; headers && i < count; i++) {
-        PyObject *pair = pair_of(bytes_of(&items[2 * i]), bytes_of(&items[(2 * i) + 1]));
+        PyObject *pair =
+            pair_of(sp_names_get(names, &items[2 * i], bytes_of), bytes_of(&items[(2 * i) + 1]));
         if (pair) {
             PyList_SET_ITEM(headers, i, pair);
         } else {
@@ -129,7 +130,7 @@ static bool put_client(PyObject *scope, const sp_request *request) {
 }
 
 static bool fill_scope(PyObject *scope, sp_request *request) {
-    const sp_dispatcher *dispatcher = request->dispatcher;
+    sp_dispatcher *dispatcher = request->dispatcher;
     const six_value *head = request->head;
     const six_value *method = &head[SIX_REQUEST_METHOD];
     const six_value *path = &head[SIX_REQUEST_PATH];
@@ -140,7 +141,8 @@ static bool fill_scope(PyObject *scope, sp_request *request) {
     request->raw_path = request->method ? join(dispatcher->raw_root_path, path) : NULL;
     return put(scope, sp_words.raw_path, Py_XNewRef(request->raw_path)) &&
            put(scope, sp_words.path, path_of(dispatcher->root_path, path)) &&
-           put(scope, sp_words.headers, headers_of(&head[SIX_REQUEST_HEADERS])) &&
+           put(scope, sp_words.headers,
+               headers_of(&dispatcher->header_names, &head[SIX_REQUEST_HEADERS])) &&
            put(scope, sp_words.state, PyDict_Copy(dispatcher->state)) &&
            put(scope, sp_words.asgi, PyDict_Copy(dispatcher->versions)) &&
            put(scope, sp_words.extensions, PyDict_Copy(dispatcher->extensions)) &&

@@ -1,24 +1,13 @@
 /* A request's head as a WSGI environ. The template has the values of a plain "GET /". */
+#include "names.h"
 #include "wsgi.h"
 
 #define IS(value, text) \
     ((value)->bits == sizeof(text) - 1 && memcmp((value)->data, text, sizeof(text) - 1) == 0)
 
-enum { KEY_SLOTS = 256, MAX_KEPT_NAME = 46 };
+static SP_UNSHARED sp_names known_keys;
 
-/* The keys of recent header names, so that a usual one is neither made nor hashed again. */
-static SP_UNSHARED struct {
-    PyObject *key;
-    uint8_t size;
-    char name[MAX_KEPT_NAME];
-} known_keys[KEY_SLOTS];
-
-void sp_wsgi_forget_keys(void) {
-    for (size_t slot = 0; slot < KEY_SLOTS; slot++) {
-        known_keys[slot].size = 0;
-        Py_CLEAR(known_keys[slot].key);
-    }
-}
+void sp_wsgi_forget_keys(void) { sp_names_clear(&known_keys); }
 
 static PyObject *latin1(const char *data, size_t size) {
     return PyUnicode_DecodeLatin1(data, (Py_ssize_t)size, NULL);
@@ -62,27 +51,6 @@ static PyObject *make_key(const six_value *name) {
     return key;
 }
 
-static PyObject *key_of(const six_value *name) {
-    const unsigned char *text = name->data;
-    size_t size = name->bits;
-    if (!size || size > MAX_KEPT_NAME) {
-        return make_key(name);
-    }
-    size_t slot =
-        ((size * 37) + ((size_t)text[0] * 11) + ((size_t)text[size / 2] * 5) + text[size - 1]) %
-        KEY_SLOTS;
-    if (known_keys[slot].size != size || memcmp(known_keys[slot].name, text, size) != 0) {
-        PyObject *key = make_key(name);
-        if (!key) {
-            return NULL;
-        }
-        Py_XSETREF(known_keys[slot].key, key);
-        known_keys[slot].size = (uint8_t)size;
-        memcpy(known_keys[slot].name, text, size);
-    }
-    return Py_NewRef(known_keys[slot].key);
-}
-
 /* The values of a repeated field are joined. */
 static bool put_field(PyObject *environment, PyObject *key, const six_value *field) {
     PyObject *value = text_of(&field[1]);
@@ -102,7 +70,7 @@ static bool put_fields(PyObject *environment, const six_value *head) {
     bool done = true;
     for (size_t i = 0; done && i < head[SIX_REQUEST_HEADERS].bits; i += 2) {
         if (!IS(&fields[i], "host")) {
-            PyObject *key = key_of(&fields[i]);
+            PyObject *key = sp_names_get(&known_keys, &fields[i], make_key);
             done = key && (key == Py_None || put_field(environment, key, &fields[i]));
             Py_XDECREF(key);
         }
