@@ -1,5 +1,8 @@
 """Node's engine for Python: a phased event loop, emitters, streams, HTTP and a cluster."""
 
+# A process gets one libssl.so.3. Python's own may be newer than the core's, and Python needs it.
+import ssl as _ssl  # noqa: F401
+
 from sixphase import _native  # noqa: F401 (it provides the other native modules)
 
 # isort: split
