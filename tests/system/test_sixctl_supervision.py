@@ -140,6 +140,19 @@ def test_an_app_waits_for_a_healthy_one_which_is_replaced_when_it_fails(ctl):
     wait_until(lambda: ctl.fields("restart_time", "api") == [1])
 
 
+def test_the_restart_after_a_crash_gets_the_health_grace_again(ctl):
+    port = free_port()
+    check = {"health_url": f"http://127.0.0.1:{port}/up", "health_interval": "1h"}
+    script = f"[ -e listening ] && exec sleep 600; exec node {ctl.write('api.js', HEALTHY)}"
+    app = {"name": "app", "script": ctl.write("app.sh", script), "env": {"PORT": port}}
+    ctl("start", ctl.ecosystem(app | check))
+    wait_until(lambda: ctl.rows()[0]["sixctl"]["health"] == "passing")
+    [first] = ctl.pids()
+    os.kill(first, signal.SIGKILL)
+    wait_until(lambda: ctl.pids()[0] not in (0, first))
+    assert ctl.rows()[0]["sixctl"]["health"] == "unknown"
+
+
 def test_an_app_starts_after_a_job_but_not_after_a_failed_one(ctl):
     job = {"autorestart": False, "min_uptime": "1m"}
     file = ctl.ecosystem(

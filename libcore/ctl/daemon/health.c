@@ -91,13 +91,18 @@ void health_review(void) {
     if (!url || !actions_are_idle()) {
         return;
     }
-    bool any = false;
+    uint64_t oldest = UINT64_MAX;
     for (const instance *each = app.instances; each; each = each->next) {
-        any |= each->current != NULL;
+        oldest = each->current && each->current->born < oldest ? each->current->born : oldest;
     }
-    if (!any) {
+    /* What was learnt of processes that have all gone says nothing of their successors. */
+    if (oldest > began) {
         health_reset();
-    } else if (failures >= get_number(app.spec, "health_retries")) {
+    }
+    if (oldest == UINT64_MAX) {
+        return;
+    }
+    if (failures >= get_number(app.spec, "health_retries")) {
         app_note("replacing it, after %" PRId64 " failed health checks", failures);
         for (const instance *each = app.instances; each; each = each->next) {
             if (each->current) {
