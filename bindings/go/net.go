@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"net"
+	"os"
 	"syscall"
 	"time"
 
@@ -62,6 +63,8 @@ type ListenOptions struct {
 	Backlog        int  // Connections that wait in the kernel: 4,096.
 	MaxConnections int  // Open connections past which new ones wait: 7/8 of the descriptor limit.
 	Exclusive      bool // Whether a cluster's worker opens the address itself.
+	// UnixPermissions are those of a Unix socket's file, such as 0o660: what the umask leaves.
+	UnixPermissions os.FileMode
 }
 
 func (o ListenOptions) settings() []setting {
@@ -69,6 +72,7 @@ func (o ListenOptions) settings() []setting {
 		{"Backlog", raw.SERVER_BACKLOG, int64(o.Backlog)},
 		{"MaxConnections", raw.SERVER_MAX_CONNECTIONS, int64(o.MaxConnections)},
 		{"Exclusive", raw.SERVER_EXCLUSIVE, int64(flag(o.Exclusive, 1))},
+		{"UnixPermissions", raw.SERVER_UNIX_PERMISSIONS, int64(o.UnixPermissions)},
 	}
 }
 

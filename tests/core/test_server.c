@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -92,7 +93,11 @@ static void a_socket_file_is_replaced_only_if_stale_and_removed_at_the_stop(void
     int dead = socket(AF_UNIX, SOCK_STREAM, 0);
     assert_true(dead >= 0 && bind(dead, (struct sockaddr *)&address, sizeof address) == 0);
     close(dead);
+    assert_status(six_server_set(server, SIX_SERVER_UNIX_PERMISSIONS, 01000), SIX_ERANGE);
+    assert_ok(six_server_set(server, SIX_SERVER_UNIX_PERMISSIONS, 0662));
     await_outcome(six_server_listen_unix(server, address.sun_path));
+    struct stat info;
+    assert_true(stat(address.sun_path, &info) == 0 && (info.st_mode & 07777) == 0662);
     assert_served(address.sun_path, -1);
     assert_ok(six_object_set_ref(server, false));
     assert_ok(six_emitter_remove_all(server, "connection"));

@@ -189,6 +189,13 @@ def test_a_node_app_may_try_a_port_and_close_it(ctl):
     ctl.await_log("again")
 
 
+def test_a_node_app_may_open_its_unix_socket_to_all(ctl):
+    script = "require('net').createServer().listen({path: 's', writableAll: true}, console.log)"
+    ctl("start", ctl.write("app.js", script), "-i", 1, "--merge-logs", umask=0o077)
+    ctl.await_log("\n")
+    assert (ctl.folder / "s").stat().st_mode & 0o777 == 0o722
+
+
 ASKS_FOR_A_SUCCESSOR = """
 import os, sixphase
 from sixphase import cluster, http

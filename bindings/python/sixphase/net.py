@@ -66,8 +66,14 @@ class Server(Resource, kind="server"):
         """Listens on a TCP address. Port 0 is any free one."""
         return self._listen_by(raw.six_server_listen, backlog, host, _check_port(port))
 
-    def listen_unix(self, path: StrOrBytesPath, *, backlog: int | None = None) -> Self:
-        """Listens on a Unix socket, whose file is removed when the server stops."""
+    def listen_unix(
+        self, path: StrOrBytesPath, *, backlog: int | None = None, permissions: int | None = None
+    ) -> Self:
+        """Listens on a Unix socket, whose file is removed when the server stops.
+
+        The file gets `permissions`, such as 0o660, or else those that the umask leaves.
+        """
+        raw.six_server_set(self, raw.SIX_SERVER_UNIX_PERMISSIONS, permissions or 0)
         return self._listen_by(raw.six_server_listen_unix, backlog, path)
 
     def listen_fd(self, file: FileDescriptorLike, *, backlog: int | None = None) -> Self:

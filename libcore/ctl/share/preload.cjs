@@ -3,12 +3,14 @@
 'use strict';
 
 function install() {
+  const fs = require('fs');
   const net = require('net');
   const path = require('path');
   const { getSystemErrorName } = require('util');
 
   const servers = new Set();
   const exclusive = new WeakSet();
+  const permissions = new WeakMap();
   const waiting = new Map();
   const uses = new Map();
   let tickets = 0;
@@ -106,6 +108,8 @@ function install() {
 
   net.Server.prototype.listen = function (...args) {
     if (args[0]?.exclusive || args[0]?.ipv6Only) exclusive.add(this);
+    // Node applies these only to a socket that it has by the time that listen returns.
+    permissions.set(this, (args[0]?.readableAll ? 0o444 : 0) | (args[0]?.writableAll ? 0o222 : 0));
     return listen.apply(this, args);
   };
 
@@ -125,6 +129,9 @@ function install() {
     waiting.set(++tickets, (errno, handle) => {
       clearInterval(hold);
       if (errno) return this.emit('error', refusal(errno, address, port));
+      if (port < 0 && permissions.get(this)) {
+        fs.chmodSync(host, fs.statSync(host).mode | permissions.get(this));
+      }
       if (!servers.has(this)) observe(this);
       const { close } = handle;
       handle.close = function (...args) {

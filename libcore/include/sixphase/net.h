@@ -47,7 +47,9 @@ enum {
     /** Open connections past which new ones wait: 7/8 of the descriptor limit. */
     SIX_SERVER_MAX_CONNECTIONS = 2,
     /** Whether later calls to listen bypass the primary, in a cluster's worker: 0. */
-    SIX_SERVER_EXCLUSIVE = 3
+    SIX_SERVER_EXCLUSIVE = 3,
+    /** Permissions, such as 0660, of the socket files that it makes later: 0, as the umask says. */
+    SIX_SERVER_UNIX_PERMISSIONS = 4
 };
 
 /** Makes a server that does not listen yet. */

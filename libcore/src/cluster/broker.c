@@ -57,7 +57,8 @@ static six_status ask(sx_listener *listener, int fd) {
     sx_list_append(&member->leases, &lease->link);
     make_absolute(&listener->binding.address);
     six_value fields[] = {sx_integer(lease->request), sx_address_value(&listener->binding.address),
-                          sx_integer(listener->server->backlog)};
+                          sx_integer(listener->server->backlog),
+                          sx_integer(listener->binding.permissions)};
     return sx_send_fields(&member->wire, SX_FRAME_LISTEN, fields, SX_COUNT(fields), fd);
 }
 

@@ -4,6 +4,7 @@
 #include "net/message.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 /* A request limit needs fresher counts than anything else does. */
 #define REPORT_PERIOD SX_SECOND
@@ -49,8 +50,9 @@ static six_status on_hello(six_worker *worker) {
 }
 
 static six_status on_listen(six_worker *worker, const six_value *fields, int fd) {
-    sx_address address;
-    SX_TRY(fields ? sx_address_from_value(&address, &fields[1]) : SIX_EPROTO);
+    sx_binding wanted = {0};
+    SX_TRY(fields ? sx_address_from_value(&wanted.address, &fields[1]) : SIX_EPROTO);
+    wanted.permissions = (mode_t)fields[3].bits & ACCESSPERMS;
     /* It has been told to leave, which ends its wait. */
     if (!worker->slot) {
         return SIX_OK;
@@ -58,12 +60,11 @@ static six_status on_listen(six_worker *worker, const six_value *fields, int fd)
     sx_subscription *subscription = NULL;
     six_status status = fd < -1
                             ? fd
-                            : sx_ports_subscribe(worker, fields[0].bits, &address, fd,
+                            : sx_ports_subscribe(worker, fields[0].bits, &wanted, fd,
                                                  (int)(fields[2].bits & INT32_MAX), &subscription);
     const sx_port *port = subscription ? subscription->port : NULL;
-    address = port ? port->binding.address : address;
     six_value reply[] = {fields[0], sx_integer(status), sx_integer(port ? port->number : 0),
-                         sx_address_value(&address)};
+                         sx_address_value(port ? &port->binding.address : &wanted.address)};
     /* A worker that asks without ever reading must not fill the primary's memory. */
     status = sx_send_fields(&worker->wire, SX_FRAME_BOUND, reply, SX_COUNT(reply), -1);
     return status == SIX_ELIMIT ? status : SIX_OK;
@@ -193,7 +194,7 @@ static six_status on_frame(sx_wire *wire, uint8_t type, const six_value *value, 
     case SX_FRAME_HELLO:
         return on_hello(worker);
     case SX_FRAME_LISTEN:
-        return on_listen(worker, sx_fields(value, "ibi"), fd);
+        return on_listen(worker, sx_fields(value, "ibii"), fd);
     case SX_FRAME_UNLISTEN:
         return with_subscription(worker, value, sx_ports_unsubscribe);
     case SX_FRAME_LISTENING:

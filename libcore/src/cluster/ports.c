@@ -40,7 +40,7 @@ static sx_port *find_port(const six_worker *worker, const sx_address *address, i
     return NULL;
 }
 
-static six_status open_port(six_cluster *cluster, const sx_address *address, int passed,
+static six_status open_port(six_cluster *cluster, const sx_binding *wanted, int passed,
                             ino_t socket, int backlog, sx_port **out) {
     size_t count = 0;
     for (const sx_link *link = cluster->ports.next; link != &cluster->ports; link = link->next) {
@@ -50,7 +50,8 @@ static six_status open_port(six_cluster *cluster, const sx_address *address, int
     if (!port) {
         return count < MAX_PORTS ? SIX_ENOMEM : SIX_ELIMIT;
     }
-    port->asked = port->binding.address = *address;
+    port->binding = *wanted;
+    port->asked = wanted->address;
     int fd = passed < 0 ? sx_binding_listen(&port->binding, backlog)
                         : sx_binding_adopt(&port->binding, passed, backlog);
     if (fd < 0) {
@@ -69,7 +70,7 @@ static six_status open_port(six_cluster *cluster, const sx_address *address, int
     return SIX_OK;
 }
 
-six_status sx_ports_subscribe(six_worker *worker, uint64_t request, const sx_address *address,
+six_status sx_ports_subscribe(six_worker *worker, uint64_t request, const sx_binding *wanted,
                               int fd, int backlog, sx_subscription **out) {
     struct stat info = {0};
     if (fd >= 0 && fstat(fd, &info) < 0) {
@@ -78,8 +79,8 @@ six_status sx_ports_subscribe(six_worker *worker, uint64_t request, const sx_add
     if (worker->subscription_count == MAX_SUBSCRIPTIONS) {
         return SIX_ELIMIT;
     }
-    sx_port *port = find_port(worker, address, info.st_ino);
-    SX_TRY(port ? SIX_OK : open_port(worker->cluster, address, fd, info.st_ino, backlog, &port));
+    sx_port *port = find_port(worker, &wanted->address, info.st_ino);
+    SX_TRY(port ? SIX_OK : open_port(worker->cluster, wanted, fd, info.st_ino, backlog, &port));
     sx_subscription *subscription = malloc(sizeof *subscription);
     if (!subscription) {
         return SIX_ENOMEM;

@@ -261,7 +261,7 @@ void sx_worker_tell_to_leave(six_worker *worker);
 bool sx_workers_resume(six_cluster *cluster);
 
 /* ports.c */
-six_status sx_ports_subscribe(six_worker *worker, uint64_t request, const sx_address *address,
+six_status sx_ports_subscribe(six_worker *worker, uint64_t request, const sx_binding *wanted,
                               int fd, int backlog, sx_subscription **out);
 void sx_ports_unsubscribe(sx_subscription *subscription);
 void sx_ports_unsubscribe_all(six_worker *worker);

@@ -75,6 +75,9 @@ static six_status bind_socket(sx_binding *binding, int fd) {
     struct stat info;
     if (status == SIX_OK && family == AF_UNIX && lstat(address->local.sun_path, &info) == 0) {
         binding->inode = info.st_ino;
+        if (binding->permissions && chmod(address->local.sun_path, binding->permissions) < 0) {
+            return sx_errno();
+        }
     }
     return status;
 }

@@ -7,6 +7,8 @@
 
 typedef struct {
     sx_address address;
+    /* For a socket file, or 0 to leave them to the umask. */
+    mode_t permissions;
     /* The socket file that was made, if one was. */
     ino_t inode;
 } sx_binding;

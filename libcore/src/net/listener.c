@@ -114,6 +114,7 @@ static six_status add_listener(six_server *server, listen_kind kind, const char 
         return SIX_ENOMEM;
     }
     self->server = server;
+    self->binding.permissions = server->unix_permissions;
     self->retry.fire = retry;
     sx_io_init(&self->io, -1, accept_batch);
     sx_task_init(&self->outcome, announce);

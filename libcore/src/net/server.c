@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 enum { DEFAULT_BACKLOG = 4096 };
 
@@ -277,6 +278,11 @@ six_status six_server_set(six_server *server, int32_t setting, uint64_t value) {
     SX_ENTER(server, &sx_server_class);
     if (setting == SIX_SERVER_EXCLUSIVE) {
         server->exclusive = value != 0;
+        return SIX_OK;
+    }
+    if (setting == SIX_SERVER_UNIX_PERMISSIONS) {
+        SX_TRY(value > ACCESSPERMS ? SIX_ERANGE : SIX_OK);
+        server->unix_permissions = (mode_t)value;
         return SIX_OK;
     }
     if (setting != SIX_SERVER_BACKLOG && setting != SIX_SERVER_MAX_CONNECTIONS) {

@@ -60,6 +60,7 @@ struct six_server {
     size_t connection_count;
     size_t max_connections;
     int backlog;
+    mode_t unix_permissions;
     bool stopping;
     bool exclusive;
     /* Connections that it has ever served. */

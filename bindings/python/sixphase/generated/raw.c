@@ -14819,6 +14819,7 @@ SWIGINTERN int SWIG_mod_exec(PyObject *m) {
   SWIG_Python_SetConstant(d, "SIX_SERVER_BACKLOG",SWIG_From_int((int)(SIX_SERVER_BACKLOG)));
   SWIG_Python_SetConstant(d, "SIX_SERVER_MAX_CONNECTIONS",SWIG_From_int((int)(SIX_SERVER_MAX_CONNECTIONS)));
   SWIG_Python_SetConstant(d, "SIX_SERVER_EXCLUSIVE",SWIG_From_int((int)(SIX_SERVER_EXCLUSIVE)));
+  SWIG_Python_SetConstant(d, "SIX_SERVER_UNIX_PERMISSIONS",SWIG_From_int((int)(SIX_SERVER_UNIX_PERMISSIONS)));
   SWIG_Python_SetConstant(d, "SIX_REQUEST_EXCHANGE",SWIG_From_int((int)(SIX_REQUEST_EXCHANGE)));
   SWIG_Python_SetConstant(d, "SIX_REQUEST_METHOD",SWIG_From_int((int)(SIX_REQUEST_METHOD)));
   SWIG_Python_SetConstant(d, "SIX_REQUEST_TARGET",SWIG_From_int((int)(SIX_REQUEST_TARGET)));

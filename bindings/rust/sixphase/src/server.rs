@@ -121,6 +121,8 @@ impl Server {
         set_max_connections(u32) = SIX_SERVER_MAX_CONNECTIONS;
         /// Whether later calls to listen bypass the primary, in a cluster's worker: false.
         set_exclusive(bool) = SIX_SERVER_EXCLUSIVE;
+        /// Permissions, such as `0o660`, of the socket files that it makes: 0, as the umask says.
+        set_unix_permissions(u32) = SIX_SERVER_UNIX_PERMISSIONS;
     }
 
     /// Stops listening, and closes when the connections have ended, or after `grace`.

@@ -366,6 +366,7 @@ pub struct six_server {
 pub const SIX_SERVER_BACKLOG: i32 = 1;
 pub const SIX_SERVER_MAX_CONNECTIONS: i32 = 2;
 pub const SIX_SERVER_EXCLUSIVE: i32 = 3;
+pub const SIX_SERVER_UNIX_PERMISSIONS: i32 = 4;
 pub type six_exchange = u64;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
