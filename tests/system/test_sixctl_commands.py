@@ -189,6 +189,8 @@ def test_list_fits_a_terminal_and_has_colour_only_there(ctl, columns):
     lines = re.sub(r"\033\[\d+m", "", output).splitlines()
     assert max(map(len, lines)) <= columns
     assert ("watching" in lines[0]) == (columns == 200)
+    with terminal(ctl, columns, "list", "--no-color") as (_, _, expect):
+        assert "\033" not in expect(r"online.*\n")
 
 
 def test_monit_shows_traffic_and_the_selected_log(ctl):

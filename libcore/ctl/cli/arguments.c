@@ -2,7 +2,8 @@
 #include "cli/cli.h"
 #include "config/config.h"
 
-static const char switches[] = "help version silent force nostream raw update-env no-daemon";
+static const char switches[] =
+    "help version silent no-color force nostream raw update-env no-daemon";
 static const char valued[] = "env only lines user hp unit-dir";
 
 typedef struct {

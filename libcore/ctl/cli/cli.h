@@ -61,6 +61,7 @@ int command_unstartup(const invocation *call);
 
 /* table.c. A table is a list of rows, each a list of texts, with the headings first. */
 bool has_colour(void);
+void turn_colour_off(void);
 /* With `traffic` it has the columns of sixphase apps. It is at most `width` wide, if it can be. */
 json *table_make(const json *rows, int width, bool traffic);
 /* Returns a line of the table, and where its status is. */

@@ -39,7 +39,7 @@ static int run(const struct command *command, const invocation *call) {
         die("usage: sixctl %s %s", call->command, command->usage);
     }
     json_object_object_foreach (call->options, name, value) {
-        if (value && !same(name, "silent") && !is_among(name, command->flags)) {
+        if (value && !is_among(name, "silent no-color") && !is_among(name, command->flags)) {
             die("%s does not take --%s", call->command, name);
         }
     }
@@ -48,6 +48,9 @@ static int run(const struct command *command, const invocation *call) {
     }
     if (get(call->options, "silent") && !freopen("/dev/null", "w", stdout)) {
         die("cannot open /dev/null: %s", strerror(errno));
+    }
+    if (get(call->options, "no-color")) {
+        turn_colour_off();
     }
     int status = command->run(call);
     if (fflush(stdout) != 0) {

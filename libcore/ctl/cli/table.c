@@ -18,9 +18,14 @@ static const struct column {
                {"memory", 1, "id"},   {"requests", 3, "requests"}, {"lag", 4, "requests"},
                {"watching", 10, "id"}};
 
+static bool colour_is_off;
+
+void turn_colour_off(void) { colour_is_off = true; }
+
 bool has_colour(void) {
     const char *terminal = getenv("TERM");
-    return isatty(STDOUT_FILENO) && !getenv("NO_COLOR") && terminal && !same(terminal, "dumb");
+    return !colour_is_off && isatty(STDOUT_FILENO) && !getenv("NO_COLOR") && terminal &&
+           !same(terminal, "dumb");
 }
 
 int status_colour(const char *status) {
