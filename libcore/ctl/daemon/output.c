@@ -52,6 +52,15 @@ static void rotate(const char *path, int fd, const struct stat *opened, int64_t 
     }
 }
 
+/* A disk that fills up takes the start of a line, which the next line would then continue. */
+static void take_back(int fd, off_t start) {
+    struct stat info;
+    off_t end = lseek(fd, 0, SEEK_CUR);
+    if (fstat(fd, &info) == 0 && info.st_size == end && end > start) {
+        (void)!ftruncate(fd, start);
+    }
+}
+
 static bool append_to(const char *path, const char *data, size_t size) {
     int64_t limit = get_number(app.spec, "log_max_size");
     struct stat info;
@@ -62,8 +71,12 @@ static bool append_to(const char *path, const char *data, size_t size) {
         close(fd);
         fd = open_log(path);
     }
+    off_t start = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
     bool written = fd >= 0 && write_all(fd, data, size);
     int cause = errno;
+    if (!written && start >= 0) {
+        take_back(fd, start);
+    }
     if (fd >= 0) {
         close(fd);
     }

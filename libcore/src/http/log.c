@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Workers may share a pipe, where only a write of up to PIPE_BUF bytes is never interleaved. */
@@ -12,8 +13,18 @@ enum { BATCH_SIZE = PIPE_BUF };
 /* More than the fixed texts and the numbers of a line can take. */
 enum { LINE_ROOM = 256 };
 
+/* A disk that fills up takes the start of a line, which the next line would then continue. */
+static void take_back(int fd, size_t size) {
+    struct stat info;
+    off_t end = lseek(fd, 0, SEEK_CUR);
+    if (fstat(fd, &info) == 0 && info.st_size == end && ftruncate(fd, end - (off_t)size) == 0) {
+        lseek(fd, 0, SEEK_END);
+    }
+}
+
 static void write_lines(sx_http_server *server, size_t size) {
     sx_access_log *log = &server->log;
+    size_t sent = 0;
     while (size) {
         six_slice part = {sx_bytes_slice(&log->lines).data, size};
         ptrdiff_t written = sx_write(log->fd, &part, 1);
@@ -21,7 +32,11 @@ static void write_lines(sx_http_server *server, size_t size) {
             poll(&(struct pollfd){.fd = log->fd, .events = POLLOUT}, 1, -1);
         } else if (written != SIX_EINTR) {
             size_t done = written <= 0 ? size : (size_t)written;
+            if (written <= 0 && sent) {
+                take_back(log->fd, sent);
+            }
             sx_bytes_consume(&log->lines, &sx_loop_of(server)->blocks, done);
+            sent += done;
             size -= done;
         }
     }
