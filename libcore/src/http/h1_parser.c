@@ -115,6 +115,7 @@ static int on_body(llhttp_t *parser, const char *data, size_t size) {
     sx_h1 *h1 = h1_of(parser);
     /* A client that sends without waiting has no use for "100 Continue". */
     h1->incoming->expects_continue = false;
+    h1->head_size = 0;
     sx_h1_credit_body(h1, size);
     return stored(h1, sx_body_add(h1->incoming, data, size));
 }
@@ -131,6 +132,7 @@ static int on_end(llhttp_t *parser) {
     exchange->expects_continue = false;
     sx_body_end(exchange, SX_BODY_COMPLETE);
     h1->incoming = NULL;
+    h1->head_size = 0;
     h1->phase = exchange->h1.closes ? SX_H1_NO_MORE : SX_H1_BETWEEN;
     h1->client_is_done = exchange->h1.closes && !llhttp_should_keep_alive(parser);
     return HPE_PAUSED;
@@ -151,6 +153,9 @@ size_t sx_h1_parse(sx_h1 *h1, const char *data, size_t size) {
     if (h1->phase != SX_H1_BODY) {
         size_t allowed = limit > h1->head_size ? limit - h1->head_size : 1;
         size = size < allowed ? size : allowed;
+    } else {
+        /* Data sets it back, so it counts only a chunk's size and extensions, or the trailer. */
+        h1->head_size += (uint32_t)size;
     }
     llhttp_errno_t result = llhttp_execute(&h1->parser, data, size);
     if (result == HPE_PAUSED) {
@@ -169,6 +174,8 @@ size_t sx_h1_parse(sx_h1 *h1, const char *data, size_t size) {
         if (h1->head_size >= limit) {
             sx_h1_refuse(h1, !h1->incoming ? 400 : h1->incoming->head.count ? 431 : 414);
         }
+    } else if (h1->head_size > limit) {
+        sx_h1_refuse(h1, h1->incoming->trailer.count ? 431 : 413);
     }
     return size;
 }
