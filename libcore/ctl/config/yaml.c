@@ -14,6 +14,31 @@ typedef struct {
 
 static json *convert(reading *self, int index, int depth);
 
+static void check_size(const char *path, yaml_mark_t mark, int values, int depth) {
+    if (values > MOST_VALUES || depth > DEEPEST) {
+        die("%s:%zu: more than 200,000 values or 32 levels", path, mark.line + 1);
+    }
+}
+
+/* libyaml's time to load a document grows with the square of its depth, so this comes first. */
+static void measure(const char *path, const char *text, size_t size) {
+    yaml_parser_t parser;
+    yaml_event_t event;
+    yaml_parser_initialize(&parser);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
+    int values = 0;
+    int depth = 0;
+    while (yaml_parser_parse(&parser, &event) && event.type != YAML_STREAM_END_EVENT) {
+        bool opens =
+            event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
+        values += opens || event.type == YAML_SCALAR_EVENT || event.type == YAML_ALIAS_EVENT;
+        check_size(path, event.start_mark, values, opens ? depth++ : 0);
+        depth -= event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT;
+        yaml_event_delete(&event);
+    }
+    yaml_parser_delete(&parser);
+}
+
 static void merge(json *map, const json *defaults) {
     EACH (one, defaults) {
         merge(map, one);
@@ -56,9 +81,7 @@ static json *convert(reading *self, int index, int depth) {
     if (!node) {
         return NULL;
     }
-    if (++self->values > MOST_VALUES || depth > DEEPEST) {
-        die("%s:%zu: more than 200,000 values or 32 levels", self->path, node->start_mark.line + 1);
-    }
+    check_size(self->path, node->start_mark, ++self->values, depth);
     if (node->type == YAML_MAPPING_NODE) {
         return convert_map(self, node, depth);
     }
@@ -92,6 +115,7 @@ json *yaml_read(const char *path, const char *text, size_t size) {
     yaml_parser_t parser;
     yaml_document_t second;
     reading self = {.path = path};
+    measure(path, text, size);
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
     load(&parser, path, &self.document);

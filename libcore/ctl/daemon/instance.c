@@ -3,6 +3,7 @@
 
 #define LONGEST_BACKOFF (15 * SECOND)
 #define BACKOFF_RESET (30 * SECOND)
+#define RELAUNCH_DELAY SECOND
 
 instance *instance_new(int id, int index) {
     instance *self = allocate(sizeof *self);
@@ -111,6 +112,16 @@ static void after_crash(instance *self, int code, uint64_t uptime) {
     }
 }
 
+/* What keeps a process from starting, such as a lack of memory or descriptors, mostly passes. */
+static void relaunch(instance *self) {
+    instance_launch(self);
+    if (self->status == ERRORED && ++self->unstable < get_number(app.spec, "max_restarts")) {
+        self->status = WAITING;
+        self->retry_at = six_now() + RELAUNCH_DELAY + next_delay(self, 0);
+        app_wake();
+    }
+}
+
 void instance_worker_exited(worker *exited, int code, int signal) {
     instance *self = exited->instance;
     const char *name = signal ? sigabbrev_np(signal) : NULL;
@@ -177,7 +188,7 @@ static bool review(instance *self) {
         return reached != GOAL_REMOVE;
     }
     if (self->status == WAITING && !has_workers(self, false) && is_due(self->retry_at)) {
-        instance_launch(self);
+        relaunch(self);
     } else if (self->successor) {
         review_successor(self);
     } else if (self->current && !self->current->ready) {
