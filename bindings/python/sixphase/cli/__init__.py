@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import sixphase
 from sixphase import cluster
 from sixphase.asgi import LifespanError
-from sixphase.cli import foreign, loading, output, primary, worker
+from sixphase.cli import descriptors, foreign, loading, output, primary, worker
 from sixphase.cli.options import Options, parse
 
 __all__ = ["execute", "main", "parse"]
@@ -23,6 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def execute(options: Options, app: object = None) -> int:
     """Serves `app`, or else the application that the options name."""
+    descriptors.occupy_standard()
+    descriptors.raise_limit()
     output.set_up(options.log_level)
     try:
         if options.log_config is not None:

@@ -3,7 +3,10 @@
 import importlib
 import json
 import logging
+import select
 import sys
+
+from sixphase.cli.descriptors import STDERR
 
 LEVELS = {
     "critical": logging.CRITICAL,
@@ -13,6 +16,9 @@ LEVELS = {
     "debug": logging.DEBUG,
     "trace": logging.DEBUG,
 }
+
+# How long a primary waits for the reader of its log.
+LOG_PATIENCE_MS = 1000
 
 logger = logging.getLogger("sixphase")
 
@@ -28,6 +34,32 @@ def prefix(level: int) -> str:
 class _Formatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
         return prefix(record.levelno) + record.message
+
+
+class _Impatience(logging.Filter):
+    """Drops records while stderr is full, and then says how many."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._dropped = 0
+        self._stderr = select.poll()
+        self._stderr.register(STDERR, select.POLLOUT)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not self._stderr.poll(0 if self._dropped else LOG_PATIENCE_MS):
+            self._dropped += 1
+            return False
+        dropped, self._dropped = self._dropped, 0
+        if dropped:
+            logger.warning("Dropped %d messages, because nobody was reading this log", dropped)
+        return True
+
+
+def never_stall() -> None:
+    """A primary that waited for its log would hand out no connections, and obey no signal."""
+    for handler in logger.handlers:
+        if isinstance(handler, logging.StreamHandler) and handler.stream is sys.stderr:
+            handler.addFilter(_Impatience())
 
 
 def set_up(level: str) -> None:

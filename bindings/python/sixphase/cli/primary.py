@@ -115,4 +115,5 @@ async def _develop(options: Options) -> bool:
 
 async def supervise(options: Options) -> bool:
     """Keeps workers running until it is stopped, and returns whether that was in good order."""
+    output.never_stall()
     return await (_develop(options) if options.reload else _Run(options).wait())
