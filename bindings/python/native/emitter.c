@@ -4,6 +4,8 @@
  * on a loop it is the other way round: its listeners keep the wrapper alive until it closes. */
 #include "native.h"
 
+#include <search.h>
+
 enum { SMALL_EMIT = 8, TURN_PAUSE_NS = 50000 };
 
 #define TURN_TIMEOUT_NS UINT64_C(5000000000)
@@ -21,6 +23,8 @@ typedef struct listener {
 struct emitter {
     sp_object object;
     listener *listeners;
+    /* The same listeners, as a search tree by address. */
+    void *index;
     /* Whether it wraps an object that somebody else made. */
     bool bound;
 };
@@ -75,15 +79,15 @@ static const char *event_name(PyObject *name) {
     return text;
 }
 
+static int by_address(const void *left, const void *right) {
+    return ((uintptr_t)left > (uintptr_t)right) - ((uintptr_t)left < (uintptr_t)right);
+}
+
 /* Returns the callable that some user data stands for, borrowed, if it is one of ours. */
 static PyObject *find_callable(const emitter *self, uint64_t user) {
     SP_LOCK(self);
-    for (const listener *each = self->listeners; each; each = each->next) {
-        if ((uintptr_t)each == user) {
-            return each->callable;
-        }
-    }
-    return NULL;
+    const listener *entry = (listener *)(uintptr_t)user;
+    return tfind(entry, &self->index, by_address) ? entry->callable : NULL;
 }
 
 static PyObject *convert(const emitter *self, const six_value *value) {
@@ -140,6 +144,7 @@ static six_status call_listener(uintptr_t user, const six_value *args, size_t co
 
 static listener unlink_listener(const listener *entry) {
     SP_LOCK(entry->owner);
+    tdelete(entry, &entry->owner->index, by_address);
     *entry->previous = entry->next;
     if (entry->next) {
         entry->next->previous = entry->previous;
@@ -174,7 +179,8 @@ static PyObject *emitter_add(PyObject *object, PyObject *args) {
                             Py_TYPE(callable)->tp_name);
     }
     listener *entry = PyMem_New(listener, 1);
-    if (!entry) {
+    if (!entry || !tsearch(entry, &self->index, by_address)) {
+        PyMem_Free(entry);
         return PyErr_NoMemory();
     }
     *entry = (listener){Py_NewRef(callable), self, self->listeners, &self->listeners};
