@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # usage: generate.sh [--check]
-# Writes the raw Python layer from the public headers, or fails if the committed one differs.
+# Writes the raw Python layer and the C reference from the public headers, or fails if the committed
+# ones differ.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 folder=bindings/python/sixphase/generated
@@ -15,16 +16,23 @@ cat libcore/include/sixphase/*.h | tr -s ' \n' ' ' |
 swig -python -nogil -noproxy -includeall -ignoremissing -Werror -w201 -Ilibcore/include -Ibindings -I"$work" \
     -outdir "$work" -o "$work/raw.c" bindings/sixphase.i
 python tools/stubs.py <"$work/raw.c" >"$work/raw.pyi"
+python tools/reference.py "$work/reference"
 
 if [ "${1:-}" != --check ]; then
     for file in raw.c raw.pyi; do
         cmp -s "$work/$file" "$folder/$file" || cp "$work/$file" "$folder/$file"
     done
+    rm -rf docs/reference
+    cp -R "$work/reference" docs/reference
     exit
 fi
 
 if ! cmp -s "$work/raw.c" "$folder/raw.c" || ! cmp -s "$work/raw.pyi" "$folder/raw.pyi"; then
     echo "$folder is stale: run ./dev generate" >&2
+    exit 1
+fi
+if ! diff -r "$work/reference" docs/reference >&2; then
+    echo "docs/reference is stale: run ./dev generate" >&2
     exit 1
 fi
 missing=$(comm -23 <(nm -D --defined-only build/libcore/libsixphase.so | grep -o 'six_\w*' | sort) \
