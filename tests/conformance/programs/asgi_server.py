@@ -92,5 +92,6 @@ async def app(scope, receive, send):
             raise RuntimeError("as asked")
 
 
-asgi.Server(app).listen(int(os.environ["PORT"]))
-sixphase.run()
+if __name__ == "__main__":
+    asgi.Server(app).listen(int(os.environ["PORT"]))
+    sixphase.run()

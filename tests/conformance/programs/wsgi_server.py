@@ -64,5 +64,6 @@ def app(environ, start_response):
             raise RuntimeError("as asked")
 
 
-wsgi.Server(app).listen(int(os.environ["PORT"]))
-sixphase.run()
+if __name__ == "__main__":
+    wsgi.Server(app).listen(int(os.environ["PORT"]))
+    sixphase.run()
