@@ -80,8 +80,8 @@ static void files_and_bad_descriptors_are_refused(void **state) {
     close(file);
 }
 
-static void more_descriptors_than_one_poll_holds_are_each_emitted_once_a_turn(void **state) {
-    enum { MANY = 2100 };
+static void more_descriptors_than_one_poll_holds_take_equal_turns(void **state) {
+    enum { MANY = 2100, PER_TURN = 128 };
     static int counts[MANY];
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -94,12 +94,40 @@ static void more_descriptors_than_one_poll_holds_are_each_emitted_once_a_turn(vo
         assert_ok(six_on(another, "writable", count_call, USER(&counts[i])));
         six_object_release(another);
     }
-    for (int turn = 1; turn <= 3; turn++) {
-        assert_ok(six_loop_run_once(loop));
+    for (int round = 1; round <= 3; round++) {
+        for (int seen = 0; seen < MANY; seen += PER_TURN) {
+            assert_ok(six_loop_run_once(loop));
+        }
         for (size_t i = 0; i < MANY; i++) {
-            assert_int_equal(counts[i], turn);
+            assert_int_equal(counts[i], round);
         }
     }
+    unwatch();
+}
+
+static six_status stop_loop(uintptr_t user, const six_value *args, size_t count) {
+    return six_loop_stop(loop);
+}
+
+static void a_stop_leaves_ready_io_only_in_a_turn_that_does_not_wait(void **state) {
+    int calls = 0;
+    watch(0);
+    for (int i = 0; i < 3; i++) {
+        six_watcher *another;
+        assert_ok(six_watcher_new(loop, ends[0], SIX_WRITABLE, &another));
+        assert_ok(six_on(another, "writable", count_call, USER(&calls)));
+        assert_ok(six_on(another, "writable", stop_loop, 0));
+        six_object_release(another);
+    }
+    assert_ok(six_loop_run(loop));
+    assert_int_equal(calls, 3);
+    assert_ok(six_loop_run_nowait(loop));
+    assert_int_equal(calls, 4);
+    int64_t timeout;
+    assert_ok(six_loop_timeout(loop, &timeout));
+    assert_int_equal(timeout, 0);
+    assert_ok(six_loop_run(loop));
+    assert_int_equal(calls, 6);
     unwatch();
 }
 
@@ -110,7 +138,8 @@ int main(void) {
         LOOP_TEST(closing_in_readable_suppresses_writable),
         LOOP_TEST(an_error_is_emitted_for_as_long_as_it_lasts),
         LOOP_TEST(files_and_bad_descriptors_are_refused),
-        LOOP_TEST(more_descriptors_than_one_poll_holds_are_each_emitted_once_a_turn),
+        LOOP_TEST(more_descriptors_than_one_poll_holds_take_equal_turns),
+        LOOP_TEST(a_stop_leaves_ready_io_only_in_a_turn_that_does_not_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -37,7 +37,12 @@ SIX_API six_status six_loop_run(six_loop *loop);
 /** Runs one turn, waiting in its poll if need be. Returns 1 if referenced work is left, else 0. */
 SIX_API int32_t six_loop_run_once(six_loop *loop);
 
-/** Runs one turn without waiting. Returns as six_loop_run_once does. */
+/**
+ * Runs one turn without waiting. Returns as six_loop_run_once does.
+ *
+ * A host that has enough to do can call six_loop_stop from an I/O callback, which leaves the rest
+ * of the ready I/O for the next turn.
+ */
 SIX_API int32_t six_loop_run_nowait(six_loop *loop);
 
 /** Ends the run after its present turn, or the next run after its first. Thread: any. */

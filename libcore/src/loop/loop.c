@@ -12,7 +12,8 @@ void sx_loop_shut_down(six_loop *loop) {
     loop->urgent = 0;
     sx_handles_close_all(loop);
     while ((!sx_list_empty(&loop->handles) || !sx_list_empty(&loop->closing) ||
-            !sx_list_empty(&loop->pending) || !sx_list_empty(&loop->batch)) &&
+            !sx_list_empty(&loop->pending) || !sx_list_empty(&loop->batch) ||
+            !sx_list_empty(&loop->backlog)) &&
            !loop->failed) {
         sx_loop_turn(loop, true);
     }
@@ -114,7 +115,7 @@ six_status six_loop_new(six_loop **out) {
     sx_object_init(&loop->object, &sx_loop_class, &loop->home);
     sx_link *lists[] = {&loop->pending,    &loop->prepare, &loop->ready,    &loop->flush,
                         &loop->immediates, &loop->handles, &loop->closing,  &loop->inbox,
-                        &loop->posts,      &loop->batch,   &loop->unclosed, &loop->flushing,
+                        &loop->posts,      &loop->batch,   &loop->unclosed, &loop->backlog,
                         &loop->tried};
     for (size_t i = 0; i < SX_COUNT(lists); i++) {
         sx_link_init(lists[i]);

@@ -60,11 +60,11 @@ struct six_loop {
     sx_link pending; /* completions, and work put off so as not to run inside a public call */
     sx_link prepare;
     sx_link ready; /* what the poll found */
-    sx_link flush; /* corked writes: around and within the poll phase, and at the turn's end */
+    sx_link flush; /* corked writes: before and after the poll's callbacks, and at the turn's end */
     sx_link immediates;
     /* The rest of the snapshot that is being run, and the last timer that this phase may fire. */
     sx_link batch;
-    sx_link flushing; /* a flush in the middle of such a snapshot */
+    sx_link backlog; /* the rest of a snapshot of `ready`, which the next poll waits for */
     uint64_t newest_timer;
     /* The descriptors that the present poll has reported. */
     struct sx_poller *muted;

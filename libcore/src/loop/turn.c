@@ -2,7 +2,7 @@
 #include "loop/handle.h"
 #include "loop/io.h"
 
-enum { READS_PER_FLUSH = 128 };
+enum { READY_PER_TURN = 128 };
 
 typedef enum {
     STEP_TIMERS,
@@ -53,19 +53,17 @@ static inline void run_queue(six_loop *loop, sx_link *queue) {
     }
 }
 
-/* Sends replies after every few reads, so that thousands of them never wait in memory together. */
-static void run_ready(six_loop *loop) {
-    if (!loop->interrupted) {
-        sx_list_splice(&loop->batch, &loop->ready);
+/* What a poll has found is spread over turns, so that each few requests are answered while they are
+ * in the cache, in whichever phase or on whichever thread that happens. */
+static void run_ready(six_loop *loop, bool may_block) {
+    if (!loop->interrupted && sx_list_empty(&loop->backlog)) {
+        sx_list_splice(&loop->backlog, &loop->ready);
     }
-    for (size_t done = 1; !sx_list_empty(&loop->batch) && !loop->failed; done++) {
-        run_first(&loop->batch);
-        if (done % READS_PER_FLUSH == 0) {
-            sx_list_splice(&loop->flushing, &loop->flush);
-            while (!sx_list_empty(&loop->flushing) && !loop->failed) {
-                run_first(&loop->flushing);
-            }
-            sx_list_splice(&loop->flush, &loop->flushing);
+    for (int left = READY_PER_TURN; left && !sx_list_empty(&loop->backlog) && !loop->failed;
+         left--) {
+        run_first(&loop->backlog);
+        if (!may_block && atomic_load_explicit(&loop->stopping, memory_order_relaxed)) {
+            break;
         }
     }
 }
@@ -92,7 +90,7 @@ static bool has_work_now(const six_loop *loop) {
     return loop->urgent || sx_bytes_size(&loop->ticks) || !sx_list_empty(&loop->pending) ||
            !sx_list_empty(&loop->ready) || !sx_list_empty(&loop->flush) ||
            !sx_list_empty(&loop->closing) || !sx_list_empty(&loop->batch) ||
-           atomic_load(&loop->posts_waiting);
+           !sx_list_empty(&loop->backlog) || atomic_load(&loop->posts_waiting);
 }
 
 bool sx_loop_alive(const six_loop *loop) { return loop->alive || has_work_now(loop); }
@@ -150,7 +148,7 @@ static void poll_once(six_loop *loop, bool may_block) {
         set_waiting(loop, true);
         sx_io_poll(loop, UV_RUN_ONCE);
         set_waiting(loop, false);
-    } else {
+    } else if (sx_list_empty(&loop->backlog)) {
         sx_io_poll(loop, UV_RUN_NOWAIT);
     }
     loop->now = six_now();
@@ -179,7 +177,7 @@ ALWAYS_INLINE void run_step(six_loop *loop, turn_step step, bool may_block) {
         }
         break;
     case STEP_READY:
-        run_ready(loop);
+        run_ready(loop, may_block);
         break;
     case STEP_POSTS:
         sx_posts_run(loop);
