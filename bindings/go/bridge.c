@@ -49,15 +49,19 @@ static six_status on_request(uintptr_t user, const six_value *request, size_t co
         six_http_watch(batch->server, exchange, on_outcome, connection, NULL);
     }
     batch->requests[batch->count++] = (bridge_request){request, connection};
+    if (batch->count == batch->enough) {
+        six_loop_stop(batch->loop);
+    }
     return SIX_OK;
 }
 
-bridge_batch *bridge_batch_new(six_server *server, uintptr_t user) {
+bridge_batch *bridge_batch_new(six_loop *loop, six_server *server, uintptr_t user) {
     bridge_batch *batch = calloc(1, sizeof *batch);
     if (!batch || six_on(server, "request", on_request, (uintptr_t)batch) < 0) {
         free(batch);
         return NULL;
     }
+    batch->loop = loop;
     batch->server = server;
     batch->user = user;
     return batch;

@@ -81,11 +81,14 @@ const (
 // A batch holds the requests that an HTTP server has emitted. Its methods need the loop's claim.
 type batch struct{ c *C.bridge_batch }
 
-func newBatch(server unsafe.Pointer, user uint64) batch {
-	return batch{C.bridge_batch_new((*C.six_server)(server), C.uintptr_t(user))}
+func newBatch(loop, server unsafe.Pointer, user uint64) batch {
+	return batch{C.bridge_batch_new((*C.six_loop)(loop), (*C.six_server)(server), C.uintptr_t(user))}
 }
 
 func (b batch) free() { C.bridge_batch_free(b.c) }
+
+// limit sets how many requests are enough for a turn, or with 0 as many as it finds.
+func (b batch) limit(enough int) { b.c.enough = C.size_t(enough) }
 
 // take empties the batch. What it returns is valid until the next turn.
 func (b batch) take() []arrival {

@@ -25,15 +25,18 @@ typedef struct {
 
 /* The requests that a server has emitted since Go last took them. */
 typedef struct {
+    six_loop *loop;
     six_server *server;
     uintptr_t user;
     bridge_request *requests;
     size_t count;
     size_t capacity;
+    /* The count at which the turn reads no further connection, or 0. */
+    size_t enough;
 } bridge_batch;
 
 /* Starts collecting a server's requests. The caller frees the batch once the server has closed. */
-bridge_batch *bridge_batch_new(six_server *server, uintptr_t user);
+bridge_batch *bridge_batch_new(six_loop *loop, six_server *server, uintptr_t user);
 void bridge_batch_free(bridge_batch *batch);
 
 /* What bridge_send does with a message. */

@@ -81,6 +81,7 @@ func (c *callback) invoke(args []value) (status int32) {
 	}
 	// This keeps the receiver in the frame, where the watchdog looks for it.
 	defer runtime.KeepAlive(c)
+	c.claim.called = true
 	outer := c.claim.running.Swap(c)
 	defer func() {
 		c.claim.running.Store(outer)

@@ -31,6 +31,8 @@ type claim struct {
 	broken  atomic.Bool
 	running atomic.Pointer[callback]
 
+	// Set by each callback, since that may have made a goroutine runnable.
+	called bool
 	// The latest panic, which C knows only as SIX_ECALLBACK.
 	panicked *PanicError
 	// The arguments of the emits in progress.

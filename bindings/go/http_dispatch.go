@@ -7,6 +7,7 @@ package sixphase
 // and a core that is free joins in.
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -22,6 +23,9 @@ const (
 	maxKeptOutbox = 1 << 20
 	// A request body up to this size is fetched together with its head.
 	prefetchBytes = 64 << 10
+	// The runtime takes its only processor from a call into C that lasts about as long as twice this
+	// many requests, at the cost of several switches between threads.
+	shortBatch = 6
 )
 
 // An incoming is a request on its way to a handler.
@@ -53,6 +57,10 @@ type dispatcher struct {
 	outbox []byte
 	over   bool
 
+	// When the last batch came, as the time since began. It is under the claim.
+	began      time.Time
+	dispatched time.Duration
+
 	// Scratch space under the claim.
 	arrived []incoming
 	sending []byte
@@ -71,6 +79,10 @@ func (e *endpoint) dispatch() bool {
 	if len(arrivals) == 0 {
 		return false
 	}
+	// Large batches wake other processors less often, and keep up when turns are far apart.
+	now := time.Since(e.began)
+	e.batch.limit(int(flag(now-e.dispatched < time.Millisecond && runtime.GOMAXPROCS(0) == 1, shortBatch)))
+	e.dispatched = now
 	for _, a := range arrivals {
 		r := incoming{id: a.values[raw.REQUEST_EXCHANGE].bits, values: a.values, conn: e.gone}
 		if c := lookup(a.connection); c != nil {
@@ -180,15 +192,18 @@ func (e *endpoint) settle(x *exchange) {
 	}
 }
 
-func (e *endpoint) sendReplies() {
+// sendReplies reports whether there were any, and whether more are to come.
+func (e *endpoint) sendReplies() (sent, more bool) {
 	e.mutex.Lock()
 	e.sending, e.outbox = e.outbox, e.sending[:0]
+	sent, more = len(e.sending) > 0, e.busy > 0
 	e.mutex.Unlock()
-	if len(e.sending) > 0 {
+	if sent {
 		e.batch.respondAll(e.sending)
 	} else if cap(e.sending) > maxKeptOutbox {
 		e.sending = nil
 	}
+	return sent, more
 }
 
 func (e *endpoint) sweep() {

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"net/http"
 	"slices"
+	"time"
 	"unsafe"
 
 	raw "sixphase/internal/generated"
@@ -43,7 +44,7 @@ func (s *Server) newEndpoint(l *Loop) (*endpoint, error) {
 		return nil, failure(status, "make", "an HTTP server")
 	}
 	e := &endpoint{server: s, handler: s.Handler, base: s.BaseContext}
-	e.slice = new(cSlice)
+	e.slice, e.began = new(cSlice), time.Now()
 	e.ended, e.drained = make(chan struct{}), make(chan struct{})
 	e.abandoned, e.abandon = context.WithCancel(context.Background())
 	if e.handler == nil {
@@ -61,7 +62,7 @@ func (s *Server) newEndpoint(l *Loop) (*endpoint, error) {
 	e.setUp(l, object)
 
 	user := register(&callback{owner: e})
-	if e.batch = newBatch(object, user); e.batch.c == nil {
+	if e.batch = newBatch(l.object, object, user); e.batch.c == nil {
 		unregister(user)
 		e.Handle.Close()
 		return nil, failure(raw.ENOMEM, "make", "an HTTP server")

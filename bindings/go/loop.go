@@ -14,7 +14,8 @@ import (
 // "error" has no listener.
 //
 // It turns while a goroutine is in [Loop.Run] or waits for one of its results, and all the time
-// after [Loop.Start]. Between turns it waits in Go's own poller, and so occupies no thread.
+// after [Loop.Start]. Between turns it waits in Go's own poller, and so occupies no thread,
+// except for up to a millisecond between HTTP requests that follow each other closely.
 type Loop struct {
 	Events
 	poller poller

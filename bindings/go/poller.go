@@ -24,6 +24,7 @@ type poller struct {
 	check func(fd uintptr) bool
 	// Whether the goroutine has parked in this wait.
 	waited bool
+	lingering
 }
 
 var longAgo = time.Unix(1, 0)
@@ -42,18 +43,26 @@ func (p *poller) open(loopFd int32) error {
 	if err != nil {
 		return failure(int32(CodeOf(err.(syscall.Errno))), "poll", "a loop")
 	}
+	if err := p.openAlarm(); err != nil {
+		syscall.Close(fd)
+		return err
+	}
 	p.loopFd = loopFd
 	// Go polls only files that are non-blocking. On this one the flag has no other effect.
 	syscall.SetNonblock(fd, true)
 	p.file = os.NewFile(uintptr(fd), "sixphase loop")
-	p.check = p.hasWork
+	p.check, p.stay = p.hasWork, p.stayInKernel
 	if p.conn, err = p.file.SyscallConn(); err == nil {
 		err = p.file.SetReadDeadline(time.Time{})
 	}
 	return err
 }
 
-func (p *poller) close() { p.file.Close() }
+func (p *poller) close() {
+	// This waits for whoever is using conn, and so the alarm.
+	p.file.Close()
+	p.alarmFile.Close()
+}
 
 // wait returns when the descriptor is readable, after timeout unless that is negative, or on wake.
 func (p *poller) wait(timeout time.Duration) {
@@ -78,31 +87,48 @@ func (p *poller) hasWork(fd uintptr) bool {
 		return true
 	}
 	p.waited = true
-	const readable = 1
-	request := struct {
-		fd              int32
-		events, revents int16
-	}{fd: p.loopFd, events: readable}
-	var now syscall.Timespec
-	count, _, _ := syscall.RawSyscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&request)), 1,
-		uintptr(unsafe.Pointer(&now)), 0, 0, 0)
-	if idle := count == 0; idle != p.holdsLoop {
-		operation := syscall.EPOLL_CTL_DEL
-		if idle {
-			operation = syscall.EPOLL_CTL_ADD
-		}
-		if syscall.EpollCtl(int(fd), operation, int(p.loopFd), &syscall.EpollEvent{Events: syscall.EPOLLIN}) != nil {
-			// Parking now could be for ever, so turn again.
-			return true
-		}
-		p.holdsLoop = idle
-	}
-	return count != 0
+	ready, _ := readable(p.loopFd, -1, &syscall.Timespec{})
+	// If this fails, parking could be for ever, so turn again.
+	return !p.holdLoop(fd, !ready) || ready
 }
 
-// wake ends the present wait or the next, with no system call.
-func (p *poller) wake() {
-	if !p.woken.Load() && !p.woken.Swap(true) && p.parked.Load() {
+func (p *poller) holdLoop(epoll uintptr, hold bool) (ok bool) {
+	if hold != p.holdsLoop && setMember(epoll, p.loopFd, hold) {
+		p.holdsLoop = hold
+	}
+	return hold == p.holdsLoop
+}
+
+// setMember adds fd to an epoll instance, or removes it.
+func setMember(epoll uintptr, fd int32, member bool) (ok bool) {
+	operation := syscall.EPOLL_CTL_DEL
+	if member {
+		operation = syscall.EPOLL_CTL_ADD
+	}
+	return syscall.EpollCtl(int(epoll), operation, int(fd), &syscall.EpollEvent{Events: syscall.EPOLLIN}) == nil
+}
+
+// readable waits for either descriptor, and takes a signal for the first. The scheduler counts the
+// wait as computing, so it must be brief.
+func readable(first, second int32, timeout *syscall.Timespec) (isFirst, isSecond bool) {
+	const pollIn = 1
+	requests := [...]struct {
+		fd              int32
+		events, revents int16
+	}{{fd: first, events: pollIn}, {fd: second, events: pollIn}}
+	_, _, errno := syscall.RawSyscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&requests)), uintptr(len(requests)),
+		uintptr(unsafe.Pointer(timeout)), 0, 0, 0)
+	return errno != 0 || requests[0].revents != 0, requests[1].revents != 0
+}
+
+// wake ends the present wait or the next, with no system call. It reports whether the goroutine
+// lingers instead, which only the loop's descriptor ends.
+func (p *poller) wake() (lingers bool) {
+	if p.woken.Load() || p.woken.Swap(true) {
+		return false
+	}
+	if p.parked.Load() {
 		p.file.SetReadDeadline(longAgo)
 	}
+	return p.inKernel.Load()
 }

@@ -20,7 +20,9 @@ type turn struct {
 	timeout int64
 	// Whether it started handlers, which are to run before the next.
 	dispatched bool
-	err        error
+	// Whether it sent the last replies that were owed, and no goroutine has been given work since.
+	answered bool
+	err      error
 }
 
 // turn runs one turn, which the baton entitles the caller to.
@@ -31,13 +33,17 @@ func (l *Loop) turn() (t turn) {
 		return t
 	}
 	defer l.claim.leave()
+	l.claim.called = false
+	replied, owing := false, false
 	for _, e := range l.endpoints {
-		e.sendReplies()
+		sent, more := e.sendReplies()
+		replied, owing = replied || sent, owing || more
 	}
 	status := raw.LoopRunNowait(l.object)
 	for _, e := range l.endpoints {
 		t.dispatched = e.dispatch() || t.dispatched
 	}
+	t.answered = replied && !owing && !t.dispatched && !l.claim.called
 	if status < 0 && status != raw.ECLOSED {
 		var cause unsafe.Pointer
 		raw.LoopTakeError(l.object, &cause)
@@ -68,12 +74,16 @@ func (l *Loop) pause(t turn) {
 	if t.dispatched || l.claim.entering.Load() != 0 {
 		runtime.Gosched()
 	}
-	if t.timeout != 0 {
-		l.poller.wait(time.Duration(t.timeout))
+	if timeout := time.Duration(t.timeout); timeout != 0 && !(t.answered && l.poller.linger(timeout)) {
+		l.poller.wait(timeout)
 	}
 }
 
-func (l *Loop) wake() { l.poller.wake() }
+func (l *Loop) wake() {
+	if l.poller.wake() {
+		l.Post(func() {})
+	}
+}
 
 func (l *Loop) returnBaton() {
 	if l.claim.broken.Load() {
