@@ -75,6 +75,7 @@ type cSlice struct {
 
 // dispatch queues the requests of the last turn, and reports whether it had any.
 func (e *endpoint) dispatch() bool {
+	defer clear(e.departed)
 	arrivals := e.batch.take()
 	if len(arrivals) == 0 {
 		return false
@@ -87,6 +88,8 @@ func (e *endpoint) dispatch() bool {
 		r := incoming{id: a.values[raw.REQUEST_EXCHANGE].bits, values: a.values, conn: e.gone}
 		if c := lookup(a.connection); c != nil {
 			r.conn = c.owner.(*connection)
+		} else if conn := e.departed[a.connection]; conn != nil {
+			r.conn = conn
 		}
 		if r.values[raw.REQUEST_VERSION].bits >= http2 {
 			r.conn = e.watchStream(r.id, r.conn)

@@ -20,7 +20,9 @@ type endpoint struct {
 	handler http.Handler
 	base    context.Context
 	batch   batch
-	// What stands for a connection that closed in the turn of its request.
+	// The connections that have closed in this turn, whose requests are yet to be dispatched.
+	departed map[uint64]*connection
+	// What stands for a connection that nothing could be attached to.
 	gone *connection
 
 	// These end when the server has closed, when its last handler has also returned, and when
@@ -58,7 +60,7 @@ func (s *Server) newEndpoint(l *Loop) (*endpoint, error) {
 	e.base = context.WithValue(e.base, http.ServerContextKey, likeness)
 	cancelled, cancel := context.WithCancel(e.base)
 	cancel()
-	e.gone = &connection{ctx: cancelled}
+	e.gone, e.departed = &connection{ctx: cancelled}, map[uint64]*connection{}
 	e.setUp(l, object)
 
 	user := register(&callback{owner: e})
@@ -121,8 +123,8 @@ func (e *endpoint) connected(id uint64) uint64 {
 		conn.remote = "@"
 	}
 	c := e.claim.callback(func([]value) { cancel() })
-	c.owner, c.release = conn, cancel
 	var attached uint64
+	c.owner, c.release = conn, func() { cancel(); e.departed[attached] = conn }
 	if c.lend(func(user uint64) int32 { attached = user; return raw.HttpAttach(e.object, id, user) }) < 0 {
 		cancel()
 	}
