@@ -82,5 +82,5 @@ pub fn version() -> &'static str {
 }
 
 #[cfg(all(doctest, feature = "tower"))]
-#[doc = include_str!("../../../../docs/rust.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Guide;
