@@ -8,6 +8,8 @@ from .model import JUDGED, OURS, SWEEP, Failure, Mean, Row, Sample, Verdict, num
 from .results import Result, parse_setting
 
 BEGIN, END = "<!-- results: written by ./dev bench -->", "<!-- end of results -->"
+# The rows of the README's chart.
+HEADLINE = ("asgi-hello", "asgi-fastapi", "wsgi-hello", "go-handler", "rust-hello", "c-hello")
 
 Entries = Sequence[tuple[Row, Result]]
 
@@ -124,7 +126,7 @@ def _machines(entries: Entries) -> str:
 
 
 def write(page: Path, rows: Mapping[str, Row], results: Sequence[Result]) -> None:
-    """Replaces what is between the page's markers, and the chart beside the page."""
+    """Replaces what is between the page's markers, and the charts beside the page."""
     before, begin, rest = page.read_text().partition(BEGIN)
     _, end, after = rest.partition(END)
     if not begin or not end:
@@ -138,6 +140,10 @@ def write(page: Path, rows: Mapping[str, Row], results: Sequence[Result]) -> Non
         for row, result in main
         if result.judged
     ]
+    # Each row once, on the newest interpreter.
+    newest = {panel.result.row: panel._replace(verdicts=[]) for panel in reversed(panels)}
+    if headline := [newest[name] for name in HEADLINE if name in newest]:
+        page.with_name("headline.svg").write_text(chart.draw(headline))
     parts = []
     if panels:
         picture = page.with_suffix(".svg")
