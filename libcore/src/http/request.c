@@ -59,8 +59,7 @@ uint16_t sx_request_describe(sx_exchange *exchange, six_value *request,
     if (refusal) {
         return refusal;
     }
-    request[SIX_REQUEST_METHOD] =
-        (six_value){.kind = SIX_TEXT, .bits = line->method.size, .data = line->method.data};
+    request[SIX_REQUEST_METHOD] = sx_value(SIX_TEXT, line->method.size, line->method.data);
     request[SIX_REQUEST_TARGET] = sx_bytes_value(line->target.data, line->target.size);
     request[SIX_REQUEST_PATH] = sx_bytes_value(target.path.data, target.path.size);
     request[SIX_REQUEST_QUERY] = sx_bytes_value(target.query.data, target.query.size);
