@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/sockios.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -13,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_PARTS = 8 };
+enum { MAX_PARTS = 8, LARGEST_RECYCLED = 2 << 20 };
 
 const char *six_version(void) { return SIX_VERSION_TEXT; }
 
@@ -21,6 +22,14 @@ uint64_t six_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+/* glibc returns free memory to the kernel past twice the largest block that has been freed. So a
+ * few large buffers in flight have each page faulted in anew, which costs ten times their reading.
+ * Unlike mallopt, this leaves a host's own settings alone, and lets the limit go on growing. */
+void sx_recycle_large_blocks(void) {
+    void *volatile block = malloc(LARGEST_RECYCLED);
+    free(block);
 }
 
 _Atomic uintptr_t *sx_fork_word_new(void) {

@@ -12,6 +12,9 @@ static inline six_status sx_errno(void) { return six_status_from_errno(errno); }
 /* Identifies the calling thread. It is even and not zero. */
 static inline uintptr_t sx_thread_id(void) { return (uintptr_t)__builtin_thread_pointer(); }
 
+/* Has the allocator keep up to 4 MiB of freed memory for reuse. */
+void sx_recycle_large_blocks(void);
+
 /* A word that reads 0 in a forked child, so that noticing a fork costs no call. Null on failure. */
 _Atomic uintptr_t *sx_fork_word_new(void);
 void sx_fork_word_free(_Atomic uintptr_t *word);

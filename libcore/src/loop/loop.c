@@ -111,6 +111,7 @@ six_status six_loop_new(six_loop **out) {
         }
         return status;
     }
+    sx_recycle_large_blocks();
     sx_home_init(&loop->home, claim, free_loop);
     sx_object_init(&loop->object, &sx_loop_class, &loop->home);
     sx_link *lists[] = {&loop->pending,    &loop->prepare, &loop->ready,    &loop->flush,
