@@ -38,7 +38,8 @@ class Stream(Resource, kind="stream"):
 
     def __init__(self, handle: _native.Object) -> None:
         super().__init__(handle)
-        self._buffer = bytearray()
+        # A chunk that is read whole is never copied.
+        self._buffer: bytes | bytearray = b""
         self._waiters: list[asyncio.Future[None]] = []
         self._error: BaseException | None = None
         # The events that have happened and are not yet over.
@@ -193,12 +194,23 @@ class Stream(Resource, kind="stream"):
             await super().__aexit__()
 
     def _take(self, size: int) -> bytes:
-        data = bytes(memoryview(self._buffer)[:size])
-        del self._buffer[:size]
+        buffer = self._buffer
+        if size >= len(buffer):
+            self._buffer = b""
+            return bytes(buffer)
+        if isinstance(buffer, bytes):
+            buffer = self._buffer = bytearray(buffer)
+        data = bytes(memoryview(buffer)[:size])
+        del buffer[:size]
         return data
 
     def _collect(self, data: bytes) -> None:
-        self._buffer += data
+        if not self._buffer:
+            self._buffer = data
+        elif isinstance(self._buffer, bytes):
+            self._buffer = bytearray().join((self._buffer, data))
+        else:
+            self._buffer += data
         if len(self._buffer) >= HIGH_WATER and ("data" in self._seen or not self._reading):
             self.pause()
         self._note("data")
