@@ -18,6 +18,15 @@ six_status bridge_work(uintptr_t user, const six_work_context *context, int64_t 
 
 uintptr_t bridge_thread(void) { return (uintptr_t)pthread_self(); }
 
+uintptr_t bridge_take(uintptr_t object, uint64_t ticket) {
+    six_claim_take((void *)object, ticket);
+    return bridge_thread();
+}
+
+six_status bridge_park(uintptr_t object, uint64_t ticket) {
+    return six_claim_park((void *)object, ticket);
+}
+
 /* Go hears of an exchange's outcome only if the client has gone. */
 static six_status on_outcome(uintptr_t connection, const six_value *args, size_t count) {
     return args->kind == SIX_ERROR ? bridge_call(connection, args, count) : SIX_OK;

@@ -52,6 +52,14 @@ func sixphase_go_refused(server C.uintptr_t, status C.six_status) {
 
 func currentThread() uintptr { return uintptr(C.bridge_thread()) }
 
+func takeClaim(root unsafe.Pointer) (thread uintptr) {
+	return uintptr(C.bridge_take(C.uintptr_t(uintptr(root)), ticket))
+}
+
+func parkClaim(root unsafe.Pointer) int32 {
+	return int32(C.bridge_park(C.uintptr_t(uintptr(root)), ticket))
+}
+
 // These mirror bridge_request and bridge_message.
 type (
 	arrival struct {

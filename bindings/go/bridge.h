@@ -17,6 +17,11 @@ six_status bridge_work(uintptr_t user, const six_work_context *context, int64_t 
 /* Names the calling thread. Never 0. */
 uintptr_t bridge_thread(void);
 
+/* six_claim_take and six_claim_park, with the object as a number, which cgo need not check. The
+ * first also names the thread. */
+uintptr_t bridge_take(uintptr_t object, uint64_t ticket);
+six_status bridge_park(uintptr_t object, uint64_t ticket);
+
 typedef struct {
     /* The arguments of "request". */
     const six_value *values;

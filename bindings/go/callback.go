@@ -13,8 +13,13 @@ import (
 
 type callback struct {
 	// The claim that it runs under, or nil if it runs on a thread of its own.
-	claim   *claim
-	call    func(args []value) int32
+	claim *claim
+	user  uint64
+	// Exactly one of these three is called.
+	call func(args []value) int32
+	hear func(args []value)
+	act  func()
+
 	release func()
 	work    func()
 	// The user's function, for the watchdog to name.
@@ -23,30 +28,69 @@ type callback struct {
 	owner any
 }
 
-var (
-	callbacks    sync.Map
-	lastCallback atomic.Uint64
-)
+const chunkSize = 1024
 
-// register returns a number that is never used again, so a late call finds nothing.
-func register(c *callback) uint64 {
-	user := lastCallback.Add(1)
-	callbacks.Store(user, c)
-	return user
+type chunk [chunkSize]atomic.Pointer[callback]
+
+// A callback's number is a serial number above its place in the table. Chunks never move, so
+// looking one up takes no lock.
+var callbacks struct {
+	sync.Mutex
+	chunks atomic.Pointer[[]*chunk]
+	free   []uint32
+	used   uint32
+	serial uint32
 }
 
+func init() { callbacks.chunks.Store(&[]*chunk{new(chunk)}) }
+
+func place(user uint64) *atomic.Pointer[callback] {
+	chunks, index := *callbacks.chunks.Load(), int(uint32(user))
+	if index/chunkSize >= len(chunks) {
+		return &chunks[0][0]
+	}
+	return &chunks[index/chunkSize][index%chunkSize]
+}
+
+// register returns a number that is not 0, and that a late call finds nothing under.
+func register(c *callback) uint64 {
+	t := &callbacks
+	t.Lock()
+	defer t.Unlock()
+	var index uint32
+	if last := len(t.free) - 1; last >= 0 {
+		index, t.free = t.free[last], t.free[:last]
+	} else {
+		t.used++
+		if index = t.used; index%chunkSize == 0 {
+			chunks := append(*t.chunks.Load(), new(chunk))
+			t.chunks.Store(&chunks)
+		}
+	}
+	t.serial++
+	c.user = uint64(t.serial)<<32 | uint64(index)
+	place(c.user).Store(c)
+	return c.user
+}
+
+// lookup takes any number, since a listener's user data may be the bridge's own.
 func lookup(user uint64) *callback {
-	found, _ := callbacks.Load(user)
-	c, _ := found.(*callback)
-	return c
+	if c := place(user).Load(); c != nil && c.user == user {
+		return c
+	}
+	return nil
 }
 
 func unregister(user uint64) *callback {
-	found, ok := callbacks.LoadAndDelete(user)
-	if !ok {
+	callbacks.Lock()
+	defer callbacks.Unlock()
+	c := lookup(user)
+	if c == nil {
 		panic("sixphase: a callback was released twice")
 	}
-	return found.(*callback)
+	place(user).Store(nil)
+	callbacks.free = append(callbacks.free, uint32(user))
+	return c
 }
 
 // lend gives c to a function that keeps and later releases it, unless it fails.
@@ -67,12 +111,12 @@ func (c *claim) visit(fn func(args []value), call func(user uint64) int32) int32
 }
 
 func (c *claim) callback(fn func(args []value)) *callback {
-	return &callback{claim: c, call: func(args []value) int32 { fn(args); return raw.OK }}
+	return &callback{claim: c, hear: fn}
 }
 
 // action makes a callback of a user's function that takes no arguments.
 func (c *claim) action(fn func()) *callback {
-	return &callback{claim: c, origin: fn, call: func([]value) int32 { fn(); return raw.OK }}
+	return &callback{claim: c, origin: fn, act: fn}
 }
 
 func (c *callback) invoke(args []value) (status int32) {
@@ -94,5 +138,13 @@ func (c *callback) invoke(args []value) (status int32) {
 			c.claim.panicked, status = &PanicError{Value: p, Stack: debug.Stack()}, raw.ECALLBACK
 		}
 	}()
-	return c.call(args)
+	switch {
+	case c.call != nil:
+		return c.call(args)
+	case c.hear != nil:
+		c.hear(args)
+	default:
+		c.act()
+	}
+	return raw.OK
 }

@@ -37,23 +37,27 @@ type claim struct {
 	panicked *PanicError
 	// The arguments of the emits in progress.
 	emitted []any
+	// The values that stand for them: the one at each index names that index.
+	places []value
 	// What to do once the outermost call has left.
 	afterwards func()
 }
 
 // inside reports whether the caller is in one of this claim's callbacks.
 func (c *claim) inside() bool {
+	if c.holder.Load() == 0 {
+		return false
+	}
 	// A goroutine that is not the holder cannot run on the holder's thread, but it may move to
 	// another between the two reads.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	holder := c.holder.Load()
-	return holder != 0 && holder == currentThread()
+	return c.holder.Load() == currentThread()
 }
 
 // enter takes the claim, unless the caller has it. If outermost is true, leave must follow.
 func (c *claim) enter() (outermost, ok bool) {
-	if c.holder.Load() != 0 && c.inside() {
+	if c.inside() {
 		return false, true
 	}
 	c.entering.Add(1)
@@ -69,13 +73,12 @@ func (c *claim) lock() bool {
 		return false
 	}
 	runtime.LockOSThread()
-	c.holder.Store(currentThread())
-	raw.ClaimTake(c.root, ticket)
+	c.holder.Store(takeClaim(c.root))
 	return true
 }
 
 func (c *claim) leave() {
-	if raw.ClaimPark(c.root, ticket) < 0 {
+	if parkClaim(c.root) < 0 {
 		c.broken.Store(true)
 	}
 	afterwards := c.afterwards
@@ -114,7 +117,7 @@ func claimRoot(events *Events, create func(out *unsafe.Pointer) int32) int32 {
 	if status := create(&root); status < 0 {
 		return status
 	}
-	raw.ClaimPark(root, ticket)
+	parkClaim(root)
 	events.claim, events.object = &claim{root: root}, root
 	runtime.AddCleanup(events, func(c *claim) {
 		// Closing may wait, and the runtime has few goroutines for cleanups.

@@ -261,10 +261,10 @@ func (e *Emitter) emit(name string, args []any, call func(unsafe.Pointer, uint64
 		c := e.claim
 		first := len(c.emitted)
 		c.emitted = append(c.emitted, args...)
-		values := make([]value, len(args))
-		for i := range values {
-			values[i] = value{kind: raw.HOST, tag: tagEmitted, bits: uint64(first + i)}
+		for len(c.places) < len(c.emitted) {
+			c.places = append(c.places, value{kind: raw.HOST, tag: tagEmitted, bits: uint64(len(c.places))})
 		}
+		values := c.places[first:len(c.emitted)]
 		status := call(unsafe.Pointer(unsafe.SliceData(values)), uint64(len(values)))
 		c.emitted = slices.Delete(c.emitted, first, len(c.emitted))
 		heard = status > 0

@@ -80,10 +80,9 @@ func (l *Loop) Queue(ctx context.Context, work func(context.Context) error, done
 		return explained(ErrInvalid, op, "work", "a function or the loop is nil")
 	}
 	given := ctx
-	ctx, cancel := context.WithCancel(given)
-	stopFollowing := context.AfterFunc(l.lifetime, cancel)
+	ctx, forget := l.alsoUntilClosed(given)
 	result, id := make(chan error, 1), new(uint64)
-	var stopCancelling func() bool
+	stopCancelling := func() bool { return false }
 	c := l.claim.callback(func(args []value) {
 		select {
 		case err := <-result:
@@ -106,21 +105,30 @@ func (l *Loop) Queue(ctx context.Context, work func(context.Context) error, done
 			result <- work(ctx)
 		}
 	}
-	c.release = func() { stopCancelling(); stopFollowing(); cancel() }
+	c.release = func() { stopCancelling(); forget() }
 	err := l.do(op, "work", func() int32 {
 		status := c.lend(func(user uint64) int32 { return raw.PoolSubmit(l.object, user, id) })
-		if status >= 0 {
-			stopCancelling = context.AfterFunc(ctx, func() {
+		if status >= 0 && given.Done() != nil {
+			stopCancelling = context.AfterFunc(given, func() {
 				l.do("", "", func() int32 { return raw.JobCancel(l.object, *id) })
 			})
 		}
 		return status
 	})
 	if err != nil {
-		stopFollowing()
-		cancel()
+		forget()
 	}
 	return err
+}
+
+// alsoUntilClosed returns ctx, but ending also when the loop begins to close.
+func (l *Loop) alsoUntilClosed(ctx context.Context) (_ context.Context, forget func()) {
+	if ctx == context.Background() {
+		return l.lifetime, func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(l.lifetime, cancel)
+	return ctx, func() { stop(); cancel() }
 }
 
 // Submit is [Loop.Queue], but waits until work has returned or is sure never to begin.

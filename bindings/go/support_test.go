@@ -85,12 +85,19 @@ func releasesAll(t *testing.T) {
 	if _, again := checked.LoadOrStore(t, true); again {
 		return
 	}
-	first := lastCallback.Load()
+	callbacks.Lock()
+	first := uint64(callbacks.serial)
+	callbacks.Unlock()
 	t.Cleanup(func() {
 		eventually(t, "every callback is released", func() bool {
-			left := false
-			callbacks.Range(func(user, _ any) bool { left = user.(uint64) > first; return !left })
-			return !left
+			for _, chunk := range *callbacks.chunks.Load() {
+				for i := range chunk {
+					if c := chunk[i].Load(); c != nil && c.user>>32 > first {
+						return false
+					}
+				}
+			}
+			return true
 		})
 	})
 }

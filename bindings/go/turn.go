@@ -18,8 +18,8 @@ type turn struct {
 	alive bool
 	// Nanoseconds until the next is due, or -1 for never.
 	timeout int64
-	// Whether it started handlers, which are to run before the next.
-	dispatched bool
+	// Whether it started handlers, which are to run before the next, and whether it ran callbacks.
+	dispatched, called bool
 	// Whether it sent the last replies that were owed, and no goroutine has been given work since.
 	answered bool
 	err      error
@@ -43,7 +43,8 @@ func (l *Loop) turn() (t turn) {
 	for _, e := range l.endpoints {
 		t.dispatched = e.dispatch() || t.dispatched
 	}
-	t.answered = replied && !owing && !t.dispatched && !l.claim.called
+	t.called = l.claim.called
+	t.answered = replied && !owing && !t.dispatched && !t.called
 	if status < 0 && status != raw.ECLOSED {
 		var cause unsafe.Pointer
 		raw.LoopTakeError(l.object, &cause)
@@ -71,7 +72,8 @@ func (l *Loop) outlook() (t turn) {
 
 // pause returns when the next turn is due, or wake has been called since the last began.
 func (l *Loop) pause(t turn) {
-	if t.dispatched || l.claim.entering.Load() != 0 {
+	// A goroutine that a callback has woken is likely to call the loop, which spares it parking.
+	if t.dispatched || (t.called && t.timeout != 0) || l.claim.entering.Load() != 0 {
 		runtime.Gosched()
 	}
 	if timeout := time.Duration(t.timeout); timeout != 0 && !(t.answered && l.poller.linger(timeout)) {
