@@ -187,3 +187,21 @@ fn proxies_are_trusted_and_fields_added_as_set() {
         Ok(())
     });
 }
+
+#[test]
+fn only_a_listed_peer_names_its_client_by_the_proxy_protocol() {
+    const HEADER: &str = "PROXY TCP4 192.0.2.1 192.0.2.2 5000 80\r\n";
+    run(async {
+        let (server, mut requests, _) = handing_over().await?;
+        assert_eq!(code(server.set_proxy_protocol_from(&["a name"])), Code::EINVAL);
+        server.set_proxy_protocol_from(&["192.0.2.9", "127.0.0.0/8"])?;
+        let proxy = Stream::connect(server.local_addr()?).await?;
+        proxy.send(format!("{HEADER}GET / HTTP/1.1\r\nHost: h\r\n\r\n")).await?;
+        assert_eq!(requests.recv().await.unwrap().peer_addr()?.to_string(), "192.0.2.1:5000");
+        server.set_proxy_protocol_from(&["192.0.2.9"])?;
+        let stranger = Stream::connect(server.local_addr()?).await?;
+        stranger.send(HEADER).await?;
+        assert!(stranger.recv().await?.unwrap().starts_with(b"HTTP/1.1 400 "));
+        Ok(())
+    });
+}
