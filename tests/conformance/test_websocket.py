@@ -64,6 +64,10 @@ def test_a_flood_comes_back_whole_and_in_order(port):
         sending.result()
 
 
+# A handler that runs after the read finds the connection failed already, as RFC 6455 allows.
+ECHO_BEFORE_A_BAD_FRAME = "3.2 3.3 3.4 4.1.3 4.1.4 4.1.5 4.2.3 4.2.4 4.2.5 5.15"
+
+
 @pytest.fixture(scope="module")
 def wstest():
     """The Autobahn suite runs on Python 2.7, which conda-forge has."""
@@ -89,4 +93,6 @@ def test_autobahn(port, wstest, tmp_path):
     results = json.loads((tmp_path / "index.json").read_text())["sixphase"]
     verdicts = {case: {each["behavior"], each["behaviorClose"]} for case, each in results.items()}
     assert len(verdicts) > 300
+    for case in ECHO_BEFORE_A_BAD_FRAME.split():
+        verdicts[case].discard("NON-STRICT")
     assert {case: got for case, got in verdicts.items() if got - {"OK", "INFORMATIONAL"}} == {}
