@@ -18,7 +18,10 @@ const six_value *sx_fields(const six_value *value, const char *shape) {
 six_status sx_send_fields(sx_wire *wire, uint8_t type, const six_value *fields, size_t count,
                           int fd) {
     six_value list = sx_list(fields, count);
-    return sx_wire_send_urgent(wire, type, &list, fd);
+    /* The first two are sent again, and a failure of the others goes to the user who asked. */
+    bool may_fail = type == SX_FRAME_REPORT || type == SX_FRAME_IDLE || type == SX_FRAME_LISTEN ||
+                    type == SX_FRAME_READY || type == SX_FRAME_WITHDRAW;
+    return (may_fail ? sx_wire_try_urgent : sx_wire_send_urgent)(wire, type, &list, fd);
 }
 
 six_status sx_address_from_value(sx_address *address, const six_value *value) {

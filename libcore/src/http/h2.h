@@ -71,6 +71,9 @@ void sx_h2_wind_down(sx_h2 *h2);
 void sx_h2_say_last(sx_h2 *h2);
 /* Sends what nghttp2 has, with the turn's other writes. */
 void sx_h2_send_soon(sx_h2 *h2);
+/* Takes the result of giving nghttp2 a frame to send. The client would wait for ever for one that
+ * there was no memory for, so that fails the connection. */
+void sx_h2_must_send(sx_h2 *h2, int result);
 void sx_h2_detach(sx_h2 *h2, sx_exchange *exchange);
 
 /* h2_reader.c: from frames to exchanges. */

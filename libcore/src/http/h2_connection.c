@@ -17,6 +17,12 @@ void sx_h2_send_soon(sx_h2 *h2) {
     }
 }
 
+void sx_h2_must_send(sx_h2 *h2, int result) {
+    if (result == NGHTTP2_ERR_NOMEM) {
+        sx_stream_fail(sx_h2_stream(h2), SIX_ENOMEM, "write");
+    }
+}
+
 void sx_h2_detach(sx_h2 *h2, sx_exchange *exchange) {
     sx_unlink(&exchange->link);
     sx_bytes_clear(&exchange->output, &sx_loop_of(exchange->server)->blocks);
@@ -85,10 +91,11 @@ static void on_data(void *context, const char *data, size_t size) {
         return;
     }
     ssize_t used = nghttp2_session_mem_recv(h2->session, (const uint8_t *)data, size);
-    if (used < 0) {
-        nghttp2_session_terminate_session(h2->session, used == NGHTTP2_ERR_NOMEM
-                                                           ? NGHTTP2_INTERNAL_ERROR
-                                                           : NGHTTP2_ENHANCE_YOUR_CALM);
+    if (used == NGHTTP2_ERR_NOMEM) {
+        sx_stream_fail(sx_h2_stream(h2), SIX_ENOMEM, "read");
+    } else if (used < 0) {
+        sx_h2_must_send(h2,
+                        nghttp2_session_terminate_session(h2->session, NGHTTP2_ENHANCE_YOUR_CALM));
     }
     while (!sx_list_empty(&h2->arrived) && sx_is_open(sx_h2_stream(h2))) {
         sx_exchange *exchange = SX_CONTAINER(sx_list_pop(&h2->arrived), sx_exchange, link);
@@ -133,9 +140,9 @@ static const sx_consumer consumer = {
     .data = on_data, .end = on_end, .drain = on_drain, .closed = on_closed};
 
 void sx_h2_say_last(sx_h2 *h2) {
-    nghttp2_submit_goaway(h2->session, NGHTTP2_FLAG_NONE,
-                          nghttp2_session_get_last_proc_stream_id(h2->session), NGHTTP2_NO_ERROR,
-                          NULL, 0);
+    sx_h2_must_send(h2, nghttp2_submit_goaway(h2->session, NGHTTP2_FLAG_NONE,
+                                              nghttp2_session_get_last_proc_stream_id(h2->session),
+                                              NGHTTP2_NO_ERROR, NULL, 0));
     sx_h2_enter(h2, SX_H2_LAST);
     sx_h2_send_soon(h2);
 }
@@ -144,7 +151,7 @@ void sx_h2_say_last(sx_h2 *h2) {
  */
 void sx_h2_wind_down(sx_h2 *h2) {
     if (h2->phase == SX_H2_OPEN) {
-        nghttp2_submit_shutdown_notice(h2->session);
+        sx_h2_must_send(h2, nghttp2_submit_shutdown_notice(h2->session));
         sx_h2_enter(h2, SX_H2_WARNED);
         sx_h2_send_soon(h2);
     }

@@ -25,7 +25,7 @@ static bool is_request(const nghttp2_frame *frame) {
 /* nghttp2 takes a stream that was skipped for one that has closed, and ignores its frames. */
 static void check_order(sx_h2 *h2, int32_t id) {
     if (id > h2->skipped[0] && id < h2->skipped[1]) {
-        nghttp2_session_terminate_session(h2->session, NGHTTP2_PROTOCOL_ERROR);
+        sx_h2_must_send(h2, nghttp2_session_terminate_session(h2->session, NGHTTP2_PROTOCOL_ERROR));
     } else if (id > h2->newest_id) {
         if (id - h2->newest_id > 2) {
             h2->skipped[0] = h2->newest_id;
@@ -217,7 +217,8 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *
 
 void sx_h2_open_window(sx_h2 *h2, sx_exchange *exchange) {
     if (exchange->h2.withheld && !sx_body_is_full(exchange)) {
-        nghttp2_session_consume_stream(h2->session, exchange->h2.id, exchange->h2.withheld);
+        sx_h2_must_send(h2, nghttp2_session_consume_stream(h2->session, exchange->h2.id,
+                                                           exchange->h2.withheld));
         exchange->h2.withheld = 0;
         sx_h2_send_soon(h2);
     }
@@ -228,7 +229,7 @@ static int on_body(nghttp2_session *session, uint8_t flags, int32_t id, const ui
     (void)flags;
     sx_h2 *h2 = context;
     /* Only its own window holds a stream back, so a slow handler delays no other. */
-    nghttp2_session_consume_connection(session, size);
+    sx_h2_must_send(h2, nghttp2_session_consume_connection(session, size));
     sx_exchange *exchange = sx_h2_exchange(h2, id);
     if (!exchange) {
         return 0;
@@ -261,7 +262,7 @@ static int on_stream_close(nghttp2_session *session, int32_t id, uint32_t code, 
         return 0;
     }
     if (exchange->response_state != SX_RESPONSE_OVER && resets_too_often(h2)) {
-        nghttp2_session_terminate_session(session, NGHTTP2_ENHANCE_YOUR_CALM);
+        sx_h2_must_send(h2, nghttp2_session_terminate_session(session, NGHTTP2_ENHANCE_YOUR_CALM));
     }
     nghttp2_session_set_stream_user_data(session, id, NULL);
     sx_h2_detach(h2, exchange);

@@ -75,11 +75,12 @@ static void look_at(sx_h2 *h2, sx_exchange *exchange) {
         return;
     }
     if (!exchange->h2.has_head) {
-        nghttp2_session_terminate_session(h2->session, NGHTTP2_NO_ERROR);
+        sx_h2_must_send(h2, nghttp2_session_terminate_session(h2->session, NGHTTP2_NO_ERROR));
     } else if (exchange->response_state == SX_RESPONSE_NONE) {
         sx_refuse(exchange, 408, SIX_ECONNRESET);
     } else {
-        nghttp2_submit_rst_stream(h2->session, NGHTTP2_FLAG_NONE, exchange->h2.id, NGHTTP2_CANCEL);
+        sx_h2_must_send(h2, nghttp2_submit_rst_stream(h2->session, NGHTTP2_FLAG_NONE,
+                                                      exchange->h2.id, NGHTTP2_CANCEL));
     }
     sx_h2_send_soon(h2);
 }

@@ -39,8 +39,8 @@ static size_t add_fields(nghttp2_nv *fields, const sx_headers *headers) {
 
 static void cut(sx_exchange *exchange) {
     sx_h2 *h2 = h2_of(exchange);
-    nghttp2_submit_rst_stream(h2->session, NGHTTP2_FLAG_NONE, exchange->h2.id,
-                              NGHTTP2_INTERNAL_ERROR);
+    sx_h2_must_send(h2, nghttp2_submit_rst_stream(h2->session, NGHTTP2_FLAG_NONE, exchange->h2.id,
+                                                  NGHTTP2_INTERNAL_ERROR));
     sx_h2_send_soon(h2);
 }
 
@@ -87,11 +87,11 @@ static int send_data_frame(nghttp2_session *session, nghttp2_frame *frame, const
 }
 
 static int on_sent(nghttp2_session *session, const nghttp2_frame *frame, void *context) {
-    const sx_h2 *h2 = context;
+    sx_h2 *h2 = context;
     uint8_t type = frame->hd.type;
     /* A ping would overtake the warning, and its answer is to show that the warning has arrived. */
     if (type == NGHTTP2_GOAWAY && h2->phase == SX_H2_WARNED) {
-        nghttp2_submit_ping(session, NGHTTP2_FLAG_NONE, NULL);
+        sx_h2_must_send(h2, nghttp2_submit_ping(session, NGHTTP2_FLAG_NONE, NULL));
     }
     bool ends = (type == NGHTTP2_DATA || type == NGHTTP2_HEADERS) &&
                 frame->hd.flags & NGHTTP2_FLAG_END_STREAM;
@@ -99,18 +99,19 @@ static int on_sent(nghttp2_session *session, const nghttp2_frame *frame, void *c
     /* An unread body is otherwise taken and dropped, since some clients lose the response to this.
      */
     if (exchange && !exchange->h2.client_ended && (exchange->fault || exchange->expects_continue)) {
-        nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, frame->hd.stream_id,
-                                  NGHTTP2_NO_ERROR);
+        sx_h2_must_send(h2, nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE,
+                                                      frame->hd.stream_id, NGHTTP2_NO_ERROR));
     }
     return 0;
 }
 
 static int on_not_sent(nghttp2_session *session, const nghttp2_frame *frame, int reason,
                        void *context) {
+    sx_h2 *h2 = context;
     if (frame->hd.type == NGHTTP2_HEADERS && reason != NGHTTP2_ERR_STREAM_CLOSING &&
-        sx_h2_exchange(context, frame->hd.stream_id)) {
-        nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, frame->hd.stream_id,
-                                  NGHTTP2_INTERNAL_ERROR);
+        sx_h2_exchange(h2, frame->hd.stream_id)) {
+        sx_h2_must_send(h2, nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE,
+                                                      frame->hd.stream_id, NGHTTP2_INTERNAL_ERROR));
     }
     return 0;
 }
@@ -176,7 +177,7 @@ static void resume(sx_exchange *exchange) {
     sx_h2 *h2 = h2_of(exchange);
     if (exchange->h2.deferred) {
         exchange->h2.deferred = false;
-        nghttp2_session_resume_data(h2->session, exchange->h2.id);
+        sx_h2_must_send(h2, nghttp2_session_resume_data(h2->session, exchange->h2.id));
     }
     sx_h2_send_soon(h2);
 }

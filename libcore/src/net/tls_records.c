@@ -2,6 +2,8 @@
  */
 #include "net/tls_private.h"
 
+#include <openssl/err.h>
+
 /* Data waits in the outer queue, so only replies to a peer that never reads can get this far. */
 enum { MAX_INNER_QUEUE = 4 << 20 };
 
@@ -24,6 +26,9 @@ static int put(BIO *bio, const char *data, size_t size, size_t *written) {
     bool flooded = self->phase != SX_TLS_HANDSHAKE && self->offered.data &&
                    sx_stream_queued(inner) > MAX_INNER_QUEUE;
     if (flooded || sx_bytes_append(&inner->output, &sx_loop_of(inner)->blocks, data, size) < 0) {
+        if (!flooded) {
+            ERR_raise(ERR_LIB_BIO, ERR_R_MALLOC_FAILURE);
+        }
         BIO_clear_retry_flags(bio);
         return 0;
     }

@@ -33,8 +33,27 @@ static void fail(sx_tls_stream *self, six_status status, const char *reason) {
     fail_with(self, six_error_new(status, operation, name, reason));
 }
 
+/* Whether OpenSSL's failure began with a lack of memory. If so, clears its queue. */
+static bool lacked_memory(void) {
+    bool lacked = ERR_GET_REASON(ERR_peek_error()) == ERR_R_MALLOC_FAILURE;
+    if (lacked) {
+        ERR_clear_error();
+    }
+    return lacked;
+}
+
+static void fail_to_write(sx_tls_stream *self) {
+    sx_handle_fail(&self->stream.handle,
+                   lacked_memory() ? six_error_new(SIX_ENOMEM, "write", "TLS", NULL)
+                                   : six_error_new(SIX_EPROTO, "write", "TLS", sx_tls_reason()));
+}
+
 /* Fails for the reason that OpenSSL gives. Its alert is in the inner queue. */
 static void fail_for_openssl(sx_tls_stream *self) {
+    if (lacked_memory()) {
+        fail(self, SIX_ENOMEM, NULL);
+        return;
+    }
     bool rejected = ERR_GET_REASON(ERR_peek_last_error()) == SSL_R_CERTIFICATE_VERIFY_FAILED;
     const char *reason = sx_tls_reason();
     char text[160];
@@ -225,8 +244,7 @@ static size_t seal(sx_tls_stream *self, six_slice plain) {
         sx_bytes_reserve(&inner->output, NULL, size + (size_t)RECORD_OVERHEAD * (BATCH / RECORD));
     }
     if (SSL_write(self->ssl, plain.data, (int)size) <= 0) {
-        sx_handle_fail(&self->stream.handle,
-                       six_error_new(SIX_EPROTO, "write", "TLS", sx_tls_reason()));
+        fail_to_write(self);
         return 0;
     }
     return size;
@@ -261,6 +279,9 @@ static size_t tls_send(six_stream *stream, const six_slice *parts, size_t count)
 
 static void say_goodbye(sx_tls_stream *self) {
     if (!(SSL_get_shutdown(self->ssl) & SSL_SENT_SHUTDOWN) && SSL_shutdown(self->ssl) < 0) {
+        if (lacked_memory()) {
+            sx_stream_fail(&self->stream, SIX_ENOMEM, "write");
+        }
         ERR_clear_error();
     }
 }
@@ -271,7 +292,7 @@ static bool tls_shut_down(six_stream *stream) {
         return false;
     }
     say_goodbye(self);
-    if (!flush_inner(self)) {
+    if (!sx_is_open(self) || !flush_inner(self)) {
         return false;
     }
     sx_stream_end(self->inner);

@@ -131,8 +131,16 @@ six_status sx_wire_send(sx_wire *wire, uint8_t type, const six_value *value, int
     return send_frame(wire, type, value, fd, SX_WIRE_MAX_QUEUED);
 }
 
-six_status sx_wire_send_urgent(sx_wire *wire, uint8_t type, const six_value *value, int fd) {
+six_status sx_wire_try_urgent(sx_wire *wire, uint8_t type, const six_value *value, int fd) {
     return send_frame(wire, type, value, fd, 2 * (size_t)SX_WIRE_MAX_QUEUED);
+}
+
+six_status sx_wire_send_urgent(sx_wire *wire, uint8_t type, const six_value *value, int fd) {
+    six_status status = sx_wire_try_urgent(wire, type, value, fd);
+    if (status < 0 && !wire->broken) {
+        give_up(wire, status);
+    }
+    return status;
 }
 
 static void end(sx_wire *wire, six_status status) {

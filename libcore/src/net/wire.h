@@ -48,6 +48,9 @@ void sx_wire_set_reading(sx_wire *wire, bool reading);
 six_status sx_wire_send(sx_wire *wire, uint8_t type, const six_value *value, int fd);
 
 /* Likewise for the library's own frames, which get through a queue that users have filled. */
+six_status sx_wire_try_urgent(sx_wire *wire, uint8_t type, const six_value *value, int fd);
+
+/* Likewise for one that the peer would wait for: if it cannot be sent, the wire ends. */
 six_status sx_wire_send_urgent(sx_wire *wire, uint8_t type, const six_value *value, int fd);
 
 /* For a peer that has exited: if the wire is reading, delivers what is left and ends it. */

@@ -14,6 +14,8 @@ typedef struct {
     const uint8_t *next;
     const uint8_t *end;
     bool broken;
+    /* It is broken for lack of memory, through no fault of the answer. */
+    bool starved;
 } reader;
 
 /* Each type's fields: a number of 16 bits, a name, an address of either family, or strings. */
@@ -62,8 +64,11 @@ static uint32_t take_number(reader *from, size_t size) {
 static char *take_name(reader *from) {
     char *name = NULL;
     long size = 0;
-    from->broken = from->broken || ares_expand_name(from->next, from->message, (int)from->size,
-                                                    &name, &size) != ARES_SUCCESS;
+    if (!from->broken) {
+        int result = ares_expand_name(from->next, from->message, (int)from->size, &name, &size);
+        from->broken = result != ARES_SUCCESS;
+        from->starved = result == ARES_ENOMEM;
+    }
     take(from, (size_t)size);
     return name;
 }
@@ -72,7 +77,8 @@ static six_value take_strings(reader *from, sx_bytes *strings) {
     while (from->next < from->end && !from->broken) {
         size_t size = take_number(from, 1);
         six_value string = sx_bytes_value(take(from, size), size);
-        from->broken = from->broken || sx_bytes_append(strings, NULL, &string, sizeof string) < 0;
+        from->starved = sx_bytes_append(strings, NULL, &string, sizeof string) < 0;
+        from->broken = from->broken || from->starved;
     }
     return sx_list((const six_value *)(void *)strings->data, strings->end / sizeof(six_value));
 }
@@ -105,11 +111,11 @@ static six_status read_record(sx_request *request, reader *from, const char *lay
     six_status status = from->broken ? SIX_OK : sx_request_add_row(request, fields, count);
     ares_free_string(name);
     sx_bytes_clear(&strings, NULL);
-    return status;
+    return from->starved ? SIX_ENOMEM : status;
 }
 
 six_status sx_records_read(sx_request *request, int type, const uint8_t *message, size_t size) {
-    reader from = {message, size, message, message + size, false};
+    reader from = {message, size, message, message + size, false, false};
     take(&from, 4);
     uint32_t questions = take_number(&from, 2);
     uint32_t answers = take_number(&from, 2);
@@ -125,13 +131,14 @@ six_status sx_records_read(sx_request *request, int type, const uint8_t *message
         size_t length = take_number(&from, 2);
         const uint8_t *data = take(&from, length);
         if (data && wanted) {
-            reader record = {message, size, data, data + length, false};
+            reader record = {message, size, data, data + length, false, false};
             SX_TRY(read_record(request, &record, layout_of(type), ttl));
             from.broken = record.broken;
         }
     }
     if (from.broken) {
-        return sx_request_fail(request, SIX_EDNS, "the answer is malformed");
+        return from.starved ? SIX_ENOMEM
+                            : sx_request_fail(request, SIX_EDNS, "the answer is malformed");
     }
     return request->rows.data ? SIX_OK : SIX_ENODATA;
 }

@@ -89,6 +89,7 @@ static six_status status_of(sx_request *request, int code) {
     case ARES_ENOMEM:
         return SIX_ENOMEM;
     case ARES_ECONNREFUSED:
+        SX_TRY(sx_servers_shortage(((query *)request)->servers));
         return sx_request_fail(request, SIX_ECONNREFUSED, "no name server can be reached");
     case ARES_EBADNAME:
         return sx_request_fail(request, SIX_EINVAL, "the name is malformed");

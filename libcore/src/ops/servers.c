@@ -17,6 +17,7 @@ struct sx_servers {
     sx_link sockets;
     sx_timer retry;
     size_t users;
+    six_status shortage;
 };
 
 typedef struct {
@@ -101,7 +102,7 @@ static server_socket *find_socket(sx_servers *servers, int fd) {
     return NULL;
 }
 
-/* If a socket cannot be polled, its queries time out. */
+/* This cannot fail, since a socket is polled from when it is opened. */
 static void want(void *context, ares_socket_t fd, int readable, int writable) {
     sx_servers *servers = context;
     server_socket *socket = find_socket(servers, fd);
@@ -116,12 +117,21 @@ static ares_socket_t open_socket(int family, int type, int protocol, void *conte
     (void)protocol;
     sx_servers *servers = context;
     server_socket *socket = malloc(sizeof *socket);
-    int fd = socket ? sx_socket(family, type) : -1;
-    if (fd < 0) {
+    int fd = socket ? sx_socket(family, type) : SIX_ENOMEM;
+    if (fd >= 0) {
+        sx_io_init(&socket->io, fd, on_ready);
+    }
+    six_status status = fd < 0 ? fd : sx_io_want(servers->loop, &socket->io, SIX_READABLE);
+    if (status < 0) {
+        bool is_ours = status == SIX_ENOMEM || status == SIX_EMFILE || status == SIX_ENFILE;
+        servers->shortage = is_ours ? status : servers->shortage;
+        if (fd >= 0) {
+            sx_io_close(&socket->io);
+        }
         free(socket);
         return ARES_SOCKET_BAD;
     }
-    sx_io_init(&socket->io, fd, on_ready);
+    servers->shortage = SIX_OK;
     socket->servers = servers;
     sx_list_append(&servers->sockets, &socket->link);
     return fd;
@@ -204,6 +214,8 @@ void sx_servers_ask(sx_servers *servers, const char *name, int type, ares_callba
         sx_timer_set(servers->loop, &servers->retry, soon);
     }
 }
+
+six_status sx_servers_shortage(const sx_servers *servers) { return servers->shortage; }
 
 void sx_servers_retain(sx_servers *servers) { servers->users++; }
 

@@ -27,5 +27,10 @@ sx_servers *sx_servers_new(six_loop *loop, sx_server_list *list, uint64_t timeou
 void sx_servers_ask(sx_servers *servers, const char *name, int type, ares_callback answered,
                     void *context);
 
+/* Returns what this process lacked for the last socket, which c-ares reports as a refusal, or
+ * SIX_OK.
+ */
+six_status sx_servers_shortage(const sx_servers *servers);
+
 void sx_servers_retain(sx_servers *servers);
 void sx_servers_release(sx_servers *servers);
