@@ -1,6 +1,8 @@
 /* The memory behind a queue of bytes. */
 #include "base/bytes.h"
 
+#include "base/spare.h"
+
 #include <stdlib.h>
 
 enum { MAX_SPARE_BLOCKS = 1024 };
@@ -10,6 +12,7 @@ six_status sx_bytes_grow(sx_bytes *bytes, sx_blocks *blocks, size_t room) {
         *bytes = (sx_bytes){.data = blocks->first, .capacity = SX_BLOCK_SIZE};
         memcpy((void *)&blocks->first, bytes->data, sizeof blocks->first);
         blocks->count--;
+        SX_MARK_IN_USE(bytes->data, SX_BLOCK_SIZE);
         return SIX_OK;
     }
     size_t size = sx_bytes_size(bytes);
@@ -47,6 +50,7 @@ void sx_bytes_clear(sx_bytes *bytes, sx_blocks *blocks) {
         memcpy(bytes->data, (void *)&blocks->first, sizeof blocks->first);
         blocks->first = bytes->data;
         blocks->count++;
+        SX_MARK_SPARE(bytes->data + sizeof blocks->first, SX_BLOCK_SIZE - sizeof blocks->first);
     } else {
         free(bytes->data);
     }

@@ -1,6 +1,7 @@
 /* The life of an exchange, and the completions that wait on it. */
 #include "http/exchange.h"
 
+#include "base/spare.h"
 #include "http/gzip.h"
 #include "http/static.h"
 #include <sixphase/tls.h>
@@ -35,6 +36,8 @@ static void release(sx_exchange *exchange) {
     server->spare_count++;
     /* At the front, so that the next request gets the one that is still in the cache. */
     sx_list_append(server->spare_exchanges.next, &exchange->link);
+    SX_MARK_SPARE(exchange, sizeof *exchange);
+    SX_MARK_IN_USE(&exchange->link, sizeof exchange->link);
 }
 
 void sx_exchanges_free(sx_http_server *server) {
@@ -118,6 +121,7 @@ sx_exchange *sx_exchange_new(sx_http_connection *connection, const sx_wire *wire
     if (server->spare_count) {
         server->spare_count--;
         exchange = SX_CONTAINER(sx_list_pop(&server->spare_exchanges), sx_exchange, link);
+        SX_MARK_IN_USE(exchange, sizeof *exchange);
     } else {
         exchange = malloc(sizeof *exchange);
     }
