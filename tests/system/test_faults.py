@@ -221,6 +221,27 @@ def test_a_primary_says_how_many_messages_it_dropped():
         assert any(re.search(r"Dropped [1-9] messages", line) for line in log)
 
 
+@pytest.mark.parametrize("state", ["closed", "stalled"])
+def test_the_foreground_mode_outlasts_its_log_pipe_and_stops_its_apps(ctl, state):
+    ctl.write("app.sh", "while :; do seq 20000; sleep 0.05; done\n")
+    reader, writer = os.pipe()
+    with open(reader) as log, ctl.popen("runtime", "app.sh", stdout=writer) as process:
+        try:
+            assert log.readline() == "1\n"
+            if state == "closed":
+                log.close()
+                size = len(ctl.log())
+                wait_until(lambda: len(ctl.log()) > size + 1024 * KIB)
+            else:
+                wait_until(lambda: not select.select([], [writer], [], 0)[1])
+            (pid,) = ctl.pids()
+            process.terminate()
+            assert process.wait(PATIENCE) == 0 and not is_running(pid)
+        finally:
+            process.kill()
+            os.close(writer)
+
+
 @MODES
 @pytest.mark.parametrize("tls", [False, True], ids=["plain", "tls"])
 def test_a_server_without_descriptors_serves_those_it_has_and_then_the_rest(tmp_path, mode, tls):

@@ -3,13 +3,36 @@
 #include "cli/cli.h"
 #include "config/config.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/wait.h>
 
-enum { POLL_MS = 50, POLLS_PER_LOOK = 5 };
+enum { POLL_MS = 50, POLLS_PER_LOOK = 5, READER_PATIENCE_MS = 1000 };
 
 static volatile sig_atomic_t stopping, reloading;
 
-static void on_signal(int number) { *(number == SIGHUP ? &reloading : &stopping) = 1; }
+/* A write that waits for a reader would hold a stop up. It is restarted, and then goes nowhere. */
+static void abandon_if_stalled(int fd) {
+    if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, READER_PATIENCE_MS) == 0) {
+        int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+        if (nowhere >= 0) {
+            dup2(nowhere, fd);
+            close(nowhere);
+        }
+    }
+}
+
+static void on_signal(int number) {
+    if (number == SIGHUP) {
+        reloading = 1;
+        return;
+    }
+    int cause = errno;
+    stopping = 1;
+    abandon_if_stalled(STDOUT_FILENO);
+    abandon_if_stalled(STDERR_FILENO);
+    errno = cause;
+}
 
 static json *fetch_own(const json *names, bool full) {
     OWNED_JSON apps = apps_fetch(full);
@@ -100,6 +123,7 @@ int command_runtime(const invocation *call) {
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGHUP, &action, NULL);
+    (void)signal(SIGPIPE, SIG_IGN);
     pid_t helper = run_aside(specs, "restart");
     bool has_started = false;
     bool failed = false;

@@ -75,6 +75,12 @@ async def ticks():
     os._exit(0)
 
 
+@case(2 * GIB)
+async def posts():
+    assert accepted(functools.partial(raw.six_loop_post, sixphase.get_loop(), int)) == 1 << 24
+    os._exit(0)
+
+
 @case()
 async def nested_emits():
     emitter, depths = EventEmitter(), []
