@@ -31,7 +31,8 @@ if(SIXPHASE_CTL_ARCHIVES)
   foreach(module ctl_libraries ${SIXPHASE_MODULES})
     foreach(name ${${module}_STATIC_LIBRARIES})
       if(NOT name MATCHES "^(m|dl|rt|pthread)$")
-        find_library(SIXCTL_LIBRARY_${name} NAMES lib${name}.a lib${name}_a.a ${name}
+        # An archive in a later folder would be another version than the headers.
+        find_library(SIXCTL_LIBRARY_${name} NAMES lib${name}.a lib${name}_a.a ${name} NAMES_PER_DIR
                      HINTS ${${module}_LIBRARY_DIRS} REQUIRED)
         set(name ${SIXCTL_LIBRARY_${name}})
       endif()

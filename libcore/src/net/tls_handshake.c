@@ -233,8 +233,9 @@ static bool aim_at(SSL *ssl, six_tls *tls, char *host) {
     SSL_set_connect_state(ssl);
     SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     /* RFC 6066: an address is not sent as a name. */
-    return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), host) ||
-           (SSL_set_tlsext_host_name(ssl, host) && SSL_set1_host(ssl, host));
+    X509_VERIFY_PARAM *expected = SSL_get0_param(ssl);
+    return X509_VERIFY_PARAM_set1_ip_asc(expected, host) ||
+           (SSL_set_tlsext_host_name(ssl, host) && X509_VERIFY_PARAM_set1_host(expected, host, 0));
 }
 
 six_status sx_tls_begin(sx_tls_stream *self, uint64_t *timeout) {

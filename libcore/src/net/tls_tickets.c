@@ -98,7 +98,7 @@ static SSL_TICKET_RETURN judge(SSL *ssl, SSL_SESSION *session, const unsigned ch
         return SSL_TICKET_RETURN_IGNORE_RENEW;
     }
     const X509 *peer = SSL_SESSION_get0_peer(session);
-    if (peer && X509_cmp_current_time(X509_get0_notAfter(peer)) <= 0) {
+    if (peer && ASN1_TIME_cmp_time_t(X509_get0_notAfter(peer), time(NULL)) <= 0) {
         return SSL_TICKET_RETURN_IGNORE_RENEW;
     }
     return status == SSL_TICKET_SUCCESS ? SSL_TICKET_RETURN_USE : SSL_TICKET_RETURN_USE_RENEW;

@@ -18,8 +18,10 @@ static void wait_for_jobs(void) {
 
 static void prepare_for_exit(void) {
     jobs_inside = sx_fork_word_new();
-    if (jobs_inside) {
-        OPENSSL_atexit(wait_for_jobs);
+    /* Exit handlers run last first, so OpenSSL must have registered its own by now. */
+    (void)sx_crypto_check(OPENSSL_init_crypto(OPENSSL_INIT_ADD_ALL_DIGESTS, NULL));
+    if (jobs_inside && atexit(wait_for_jobs) != 0) {
+        jobs_inside = NULL;
     }
 }
 
