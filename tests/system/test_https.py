@@ -10,10 +10,12 @@ import ssl
 import subprocess
 import threading
 import time
+import types
 
 import pytest
 import trustme
-from command import Command, until
+from clusters import free_port
+from command import PROGRAM, Command, until
 from websockets.sync.client import connect
 
 APP = """
@@ -320,3 +322,18 @@ def test_withdrawn_worker_exits_when_its_keep_alive_ends(site):
         assert idle.sock.recv(1) == b""
         until(lambda: not is_running(old))
         assert "WARNING" not in server.output
+
+
+def test_idle_connections_hold_up_no_command_of_sixctl(site, ctl):
+    server = types.SimpleNamespace(url=f"https://127.0.0.1:{free_port()}")
+    flags = ["--port", port_of(server), "--lifespan", "off", "--timeout-keep-alive", 3600]
+    flags += ["--ssl-certfile", "site.pem", "--ssl-keyfile", "site.key"]
+    ctl("start", PROGRAM, "-i", 2, "--cwd", site.folder, "--min-uptime=1m", "--", "app:app", *flags)
+    with contextlib.ExitStack() as stack:
+        idle = [stack.enter_context(contextlib.closing(site.connect(server))) for _ in range(2)]
+        owners = {ask(connection)["pid"]: connection for connection in idle}
+        first, second = (owners[pid] for pid in ctl.pids())
+        ctl("reload", 0)
+        assert owners[ask(first)["pid"]] is first
+        ctl("stop", 1)
+        assert second.sock.recv(1) == b""

@@ -224,3 +224,10 @@ def test_rotation_neither_loses_nor_splits_a_line(ctl):
 
 def test_rotation_keeps_five_old_files(ctl):
     assert len(rotated(ctl, "--min-uptime=1m")) == 6
+
+
+def test_what_python_prints_is_logged_at_once_behind_a_launcher(ctl):
+    ctl.env.pop("PYTHONUNBUFFERED", None)
+    ctl.write("main.py", "import time\nprint('awake')\ntime.sleep(600)\n")
+    ctl("start", "env", "--name", "app", "--", sys.executable, "main.py")
+    ctl.await_log("awake")

@@ -19,6 +19,11 @@ CALLBACK(on_listening, worker *self) { self->listens = true; }
 
 CALLBACK(on_ready, worker *self) { instance_worker_ready(self); }
 
+CALLBACK(on_idle, worker *self) {
+    self->stage = self->stage == DRAINING ? LINGERING : self->stage;
+    app_wake();
+}
+
 CALLBACK(on_worker_exit, worker *self) {
     self->died = six_now();
     self->stage = self->stage < DOOMED ? DOOMED : self->stage;
@@ -45,6 +50,7 @@ static worker *attach(instance *owner, six_worker *handle) {
     six_on(handle, "online", on_online, (uintptr_t)self);
     six_on(handle, "listening", on_listening, (uintptr_t)self);
     six_on(handle, "ready", on_ready, (uintptr_t)self);
+    six_on(handle, "idle", on_idle, (uintptr_t)self);
     six_on(handle, "exit", on_worker_exit, (uintptr_t)self);
     app_note("%d started (pid %d)", owner->id, self->tree.root);
     app_changed();
@@ -111,10 +117,8 @@ static void add_arguments(six_command *command, const char *key) {
 
 static void set_environment(six_command *command, const instance *owner) {
     OWNED_JSON all = json_object_new_object();
-    /* Python would hold its output back from a pipe. */
-    if (strncmp(basename(program()), "python", 6) == 0) {
-        put_text(all, "PYTHONUNBUFFERED", "1");
-    }
+    /* Python would hold its output back from a pipe, and any program may turn out to start it. */
+    put_text(all, "PYTHONUNBUFFERED", "1");
     put_all(all, get(app.spec, "inherited_env"));
     put_all(all, get(app.spec, "env"));
     put_text(all, "PWD", get_text(app.spec, "cwd"));
@@ -220,6 +224,11 @@ static bool is_gone(worker *self) {
 }
 
 static void press(worker *self) {
+    if (self->joined && self->stage == LINGERING && self->instance->status == STOPPING) {
+        /* A second withdrawal closes the idle connections. */
+        six_worker_withdraw(self->handle, false);
+        self->stage = DRAINING;
+    }
     if ((self->stage == DRAINING || self->stage == LINGERING) && is_due(self->deadline)) {
         self->stage = DOOMED;
     }
