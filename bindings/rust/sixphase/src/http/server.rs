@@ -139,11 +139,11 @@ impl Server {
         for (name, value) in fields {
             // The core reads lines, so these would make another field.
             if name.contains([':', '\n']) || value.contains(['\r', '\n']) {
-                return Err(Error::build(Code::EHEADER, "set", "common_fields", None));
+                return Err(Error::build(Code::EHEADER, "set", "common_headers", None));
             }
             lines += &format!("{name}: {value}\n");
         }
-        self.set_text("common_fields", sys::SIX_HTTP_COMMON_HEADERS, &lines)
+        self.set_text("common_headers", sys::SIX_HTTP_COMMON_HEADERS, &lines)
     }
 
     settings! {
