@@ -131,6 +131,14 @@ def test_unix_socket_and_a_quiet_log_level(start, tmp_path, mode):
 
 
 @both_ways
+@pytest.mark.parametrize(("flags", "bits"), [([], 0o666), (["--uds-permissions", "660"], 0o660)])
+def test_unix_socket_admits_a_proxy_of_another_user(start, tmp_path, mode, flags, bits):
+    with start("--uds", tmp_path / "s", *flags, *mode, umask=0o022) as server:
+        server.expect("Running on")
+        assert (tmp_path / "s").stat().st_mode & 0o777 == bits
+
+
+@both_ways
 def test_inherited_socket_and_keep_alive_timeout(start, mode):
     with socket.create_server(("127.0.0.1", 0)) as bound:
         flags = ["--fd", bound.fileno(), "--timeout-keep-alive", 0.05, *mode]
@@ -347,3 +355,21 @@ def test_cluster_flags_become_its_settings(monkeypatch):
         "drain_delay": 5,
     }
     assert options.needs_cluster
+
+
+def test_reload_follows_a_link_to_the_next_release(tmp_path):
+    for release in ("old", "new"):
+        (tmp_path / release).mkdir()
+        (tmp_path / release / "shop.py").write_text(
+            f"def app(_, start):\n    start('200 OK', [])\n    return [b'{release}']\n"
+        )
+    current = tmp_path / "current"
+    current.symlink_to("old")
+    flags = ["--port", 0, "--workers", 1]
+    with Command("shop:app", *flags, cwd=current, env={"PWD": str(current)}) as server:
+        assert server.get().text == "old"
+        current.unlink()
+        current.symlink_to("new")
+        server.process.send_signal(signal.SIGHUP)
+        server.expect("reloaded")
+        assert server.get().text == "new"

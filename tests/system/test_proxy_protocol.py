@@ -7,14 +7,21 @@ import socket
 import ssl
 import struct
 import subprocess
+import time
 
 import pytest
-from command import Command
+from command import Command, until
 
 APP = """
+import asyncio
+
+
 async def app(scope, receive, send):
     await send({"type": "http.response.start", "status": 200})
     await send({"type": "http.response.body", "body": ("%s %d" % scope["client"]).encode()})
+    if scope["path"] == "/background":
+        await asyncio.sleep(0.5)
+        print("background work is done", flush=True)
 """
 REQUEST = b"GET / HTTP/1.1\r\nHost: h\r\n\r\n"
 LINE = b"PROXY TCP4 192.0.2.1 192.0.2.2 5000 80\r\n"
@@ -130,3 +137,18 @@ def test_it_comes_before_tls_and_outlasts_a_reload(serve, tmp_path):
                 running.process.send_signal(signal.SIGHUP)
                 running.expect("(?i)reloaded")
                 assert ask(connection) == "192.0.2.1 5000"
+
+
+@pytest.mark.slow
+def test_late_request_to_a_withdrawn_worker_keeps_its_background_work(serve):
+    flags = ["--proxy-protocol", "--workers", 1, "--timeout-graceful-shutdown", 2]
+    with serve(*flags) as server, connect(server) as idle:
+        ask(idle, LINE)
+        server.process.send_signal(signal.SIGHUP)
+        server.expect("reloaded")
+        past_the_grace = time.monotonic() + 2.5
+        until(lambda: time.monotonic() > past_the_grace)
+        idle.sendall(REQUEST.replace(b"/", b"/background", 1))
+        idle.makefile("rb").read()
+        idle.close()
+        server.expect("background work is done")

@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import contextlib
 import math
 import os
 import re
@@ -54,6 +55,7 @@ class Options(argparse.Namespace):
     host: str
     port: int
     uds: str | None
+    uds_permissions: int
     fd: int | None
     bind: list[Address]
     backlog: int | None
@@ -141,6 +143,12 @@ def _integer(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:
 
 _port = _integer(0, 65535)
 _workers = _integer(1, MAX_WORKERS)
+
+
+def _permissions(text: str) -> int:
+    if not re.fullmatch("0?[0-7]{3}", text) or not int(text, 8):
+        raise _refuse(text, "permissions in octal, such as 660")
+    return int(text, 8)
 
 
 def _seconds(text: str) -> float:
@@ -252,6 +260,8 @@ def _add_network(parser: argparse.ArgumentParser) -> None:
     either("--fd", metavar="N", type=_integer(0), help="listen on an inherited socket instead")
     bind = "listen on HOST:PORT, unix:PATH or fd://N instead; it can be repeated"
     either("-b", "--bind", metavar="ADDRESS", type=_address, action="append", default=[], help=bind)
+    who = "who may connect to a Unix socket (666)"
+    add("--uds-permissions", metavar="OCTAL", type=_permissions, default=0o666, help=who)
     add("--backlog", metavar="N", type=_integer(1), help="connections that may wait (4096)")
     for flag, name, default, text in (
         ("--timeout-keep-alive --keep-alive", "idle_timeout", 65, "for an idle connection"),
@@ -404,6 +414,15 @@ class _RaisingParser(argparse.ArgumentParser):
         raise ValueError(message)
 
 
+def _folder_as_named() -> str:
+    """The working folder with its links kept, since a deployment may point one at a new release."""
+    named = os.environ.get("PWD", "")
+    with contextlib.suppress(OSError):
+        if os.path.isabs(named) and os.path.samefile(named, "."):
+            return named
+    return os.getcwd()
+
+
 def _change_folder(parser: argparse.ArgumentParser, arguments: list[str]) -> None:
     """This comes first, since other flags name paths."""
     early = type(parser)(prog=parser.prog, usage=parser.usage, add_help=False, allow_abbrev=False)
@@ -452,7 +471,7 @@ def parse(arguments: Sequence[str] | None, *, exits: bool = True) -> Options:
     ):
         add(parser)
     given = list(sys.argv[1:] if arguments is None else arguments)
-    options = Options(arguments=given, origin=os.getcwd())
+    options = Options(arguments=given, origin=_folder_as_named())
     _change_folder(parser, given)
     parser.parse_args(given, options)
     _read_environment(parser, options)

@@ -168,7 +168,7 @@ class _Service:
             await self._listen(server)
             await server.wait_closed()
         left = 0 if self._deadline is None else self._deadline - self._loop.time()
-        if self._tls is not None and left < -LINGERED:
+        if (self._tls is not None or options.proxy_protocol) and left < -LINGERED:
             # It has served idle connections past the grace, so the last request's work is recent.
             left = options.grace
         if running := await server.wait_idle(left):
@@ -201,7 +201,9 @@ class _Service:
         server.on("listening", lambda host, port: urls.append(output.url(host, port, secure)))
         for address in self._options.addresses:
             if isinstance(address, str):
-                server.listen_unix(address, backlog=backlog)
+                server.listen_unix(
+                    address, backlog=backlog, permissions=self._options.uds_permissions
+                )
             elif isinstance(address, int):
                 server.listen_fd(address, backlog=backlog)
             else:
