@@ -40,7 +40,11 @@ static six_status send_signal(const six_process *process, int signal, bool group
     }
     /* Until the child is reaped, its id cannot name another group. */
     if (group) {
-        return kill(-process->pid, signal) < 0 ? sx_errno() : SIX_OK;
+        six_status status = kill(-process->pid, signal) < 0 ? sx_errno() : SIX_OK;
+        /* Under an emulator, posix_spawn returns before the child has made its group. */
+        if (status != SIX_ESRCH || !(process->flags & SIX_SPAWN_SESSION)) {
+            return status;
+        }
     }
     return sx_child_signal(process->io.fd, signal);
 }

@@ -66,11 +66,15 @@ static six_status list_texts(plan *self) {
 /* posix_spawnp would search the parent's PATH. */
 static six_status find_program(plan *self) {
     const char *name = sx_texts_next(&self->command->arguments, NULL);
+    int base = self->folder < 0 ? AT_FDCWD : self->folder;
     if (strchr(name, '/')) {
-        return snprintf(self->program, PATH_MAX, "%s", name) < PATH_MAX ? SIX_OK : SIX_ENAMETOOLONG;
+        if (snprintf(self->program, PATH_MAX, "%s", name) >= PATH_MAX) {
+            return SIX_ENAMETOOLONG;
+        }
+        /* Under an emulator, posix_spawn cannot tell that the program did not start. */
+        return faccessat(base, name, X_OK, AT_EACCESS) < 0 ? sx_errno() : SIX_OK;
     }
     six_status status = SIX_ENOENT;
-    int base = self->folder < 0 ? AT_FDCWD : self->folder;
     for (const char *rest = self->search_path;; rest++) {
         int length = (int)strcspn(rest, ":");
         struct stat info;
