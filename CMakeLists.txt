@@ -1,4 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
+if(NOT (CMAKE_C_COMPILER OR CMAKE_TOOLCHAIN_FILE OR DEFINED ENV{CC}))
+  # The message of project() does not say how to get one.
+  find_program(compiler NAMES cc gcc clang NO_CACHE)
+  if(NOT compiler)
+    message(FATAL_ERROR "sixphase needs a C compiler. To install one:\n"
+                        "  Debian, Ubuntu: apt-get install build-essential\n  Fedora: dnf install gcc make")
+  endif()
+endif()
 project(sixphase VERSION 0.1.0 LANGUAGES C DESCRIPTION "An event loop, HTTP server and cluster as one C library")
 
 option(SIXPHASE_TESTS "Build the tests, which need cmocka" OFF)
@@ -7,6 +15,7 @@ option(SIXPHASE_CTL "Build sixctl, which needs json-c, libyaml and ncurses" ${PR
 option(SIXPHASE_PYTHON "Build the Python extension" OFF)
 option(SIXPHASE_STRICT "Treat warnings as errors" OFF)
 set(SIXPHASE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(SIXPHASE_PYTHON_DIR "" CACHE PATH "Where to install the Python package, instead of using it in place")
 set(SIXPHASE_LLHTTP_SOURCE "" CACHE PATH "An llhttp release to build in, instead of the system's")
 
 if(NOT CMAKE_BUILD_TYPE)

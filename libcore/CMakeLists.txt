@@ -25,13 +25,21 @@ target_link_libraries(sixphase_static INTERFACE Threads::Threads ${static_librar
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/sixphase)
 list(JOIN SIXPHASE_MODULES " " modules)
-configure_file(sixphase.pc.in sixphase.pc @ONLY)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
+# The prefix is filled in last, because cmake --install --prefix can change it.
+set(pc_prefix [[@prefix@]])
+cmake_path(APPEND pc_libdir "\${prefix}" ${CMAKE_INSTALL_LIBDIR})
+cmake_path(APPEND pc_includedir "\${prefix}" ${CMAKE_INSTALL_INCLUDEDIR})
+set(pc ${CMAKE_CURRENT_BINARY_DIR}/sixphase.pc)
+configure_file(sixphase.pc.in ${pc}.in @ONLY)
+install(CODE "get_filename_component(prefix \"\${CMAKE_INSTALL_PREFIX}/\" ABSOLUTE)
+              configure_file([[${pc}.in]] [[${pc}]] @ONLY)")
 configure_file(sixphase-config.cmake.in sixphase-config.cmake @ONLY)
 write_basic_package_version_file(sixphase-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(TARGETS sixphase sixphase_static EXPORT sixphase-targets)
 install(EXPORT sixphase-targets NAMESPACE sixphase:: DESTINATION ${package_dir})
 install(DIRECTORY include/ TYPE INCLUDE)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/sixphase.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES ${pc} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/sixphase-config.cmake
               ${CMAKE_CURRENT_BINARY_DIR}/sixphase-config-version.cmake DESTINATION ${package_dir})
 

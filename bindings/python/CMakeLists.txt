@@ -16,12 +16,24 @@ if(SKBUILD)
   if(SIXPHASE_PORTABLE)
     include(portable.cmake)
   endif()
+elseif(SIXPHASE_PYTHON_DIR)
+  # For a system's package, which uses the system's copy of the library.
+  install(TARGETS sixphase_python DESTINATION ${SIXPHASE_PYTHON_DIR}/sixphase)
+  install(DIRECTORY sixphase DESTINATION ${SIXPHASE_PYTHON_DIR}
+          FILES_MATCHING REGEX "\\.(py|pyi|typed)$" PATTERN __pycache__ EXCLUDE)
+  # With this, pip sees that it is installed.
+  file(GENERATE OUTPUT METADATA CONTENT "Metadata-Version: 2.1\nName: sixphase\nVersion: ${PROJECT_VERSION}\n")
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/METADATA
+          DESTINATION ${SIXPHASE_PYTHON_DIR}/sixphase-${PROJECT_VERSION}.dist-info)
 else()
   # For development: the package is imported from this folder, and its library from the prefix.
   set_target_properties(sixphase_python PROPERTIES INSTALL_RPATH ${CMAKE_INSTALL_FULL_LIBDIR})
   install(TARGETS sixphase_python DESTINATION ${CMAKE_CURRENT_SOURCE_DIR}/sixphase)
   file(GENERATE OUTPUT sixphase.pth CONTENT "${CMAKE_CURRENT_SOURCE_DIR}\n")
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/sixphase.pth DESTINATION ${Python_SITELIB})
+endif()
+
+if(NOT SKBUILD)
   file(GENERATE OUTPUT sixphase CONTENT
        "#!${Python_EXECUTABLE}\nimport sys\n\nfrom sixphase.cli import main\n\nif __name__ == \"__main__\":\n    sys.exit(main())\n")
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/sixphase TYPE BIN)

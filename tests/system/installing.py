@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from clusters import BUILT, free_port
+from clusters import BUILT, free_port, refuses
 from command import Command, until
 
 ROOT = Path(__file__).parents[2]
@@ -79,7 +79,7 @@ class Outside:
                     (self._modules / path.name).write_bytes(path.read_bytes())
         return {"PKG_CONFIG_LIBDIR": str(self._modules)}
 
-    def check_cluster(self, program, *arguments):
+    def check_cluster(self, program, *arguments, started="is ready"):
         """Runs a program that has two workers on $PORT, each of which must answer."""
         port = free_port()
         arguments = [argument.replace("$PORT", str(port)) for argument in arguments]
@@ -92,7 +92,8 @@ class Outside:
                 answers.add(server.client.get(url, headers={"connection": "close"}).text.strip())
                 return len(answers) >= 2
 
-            server.expect(r"(?s)is ready.*is ready")
+            server.expect(f"(?s){started}.*{started}")
+            until(lambda: not refuses(port), lambda: server.output)
             until(both_answered, lambda: answers)
             assert answers == {"Hello from worker 1", "Hello from worker 2"}
             assert server.stop() == 0, server.output

@@ -1,6 +1,7 @@
 """A build that lacks something stops with one message, which names it and how to get it."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -50,6 +51,12 @@ def test_all_that_is_missing_is_named_at_once(refusal, tmp_path):
 
 def test_pkg_config_itself_is_named(refusal, tmp_path):
     assert "apt-get install pkg-config " in refusal(f"-DPKG_CONFIG_EXECUTABLE={tmp_path}/none")
+
+
+def test_the_compiler_is_named(refusal, tmp_path, monkeypatch):
+    monkeypatch.delenv("CC", raising=False)
+    (tmp_path / "cmake").symlink_to(shutil.which("cmake"))
+    assert "apt-get install build-essential" in refusal(PATH=str(tmp_path))
 
 
 def test_old_llhttp_sources_are_refused(refusal, tmp_path):
