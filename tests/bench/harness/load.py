@@ -41,10 +41,16 @@ class Work(NamedTuple):
     close: bool = False
     #: "tls", "h2", or "websocket", where `expect` is the text that is sent and echoed.
     protocol: str = ""
+    #: For a server that returns whatever it gets: what is sent is itself the response.
+    echo: bool = False
 
     def request(self, port: int, headers: int) -> bytes:
         if self.protocol == "h2":
             return self.path.encode()
+        if self.echo:
+            length = f"Content-Length: {len(self.expect)}"
+            head = ["HTTP/1.1 200 OK", length, *BROWSER_HEADERS[: headers - 1], "", ""]
+            return "\r\n".join(head).encode() + self.expect
         lines = [
             f"{'POST' if self.body else 'GET'} {self.path} HTTP/1.1",
             f"Host: 127.0.0.1:{port}",

@@ -7,14 +7,35 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from loops import streams
-
+MESSAGE = bytes(1024)
+CONNECTIONS = 32
 COUNT = 24_000
 
 new_event_loop = importlib.import_module(sys.argv[1]).new_event_loop
 threads = int(sys.argv[2])
 if sys._is_gil_enabled():
     sys.exit("the GIL is on")
+
+
+async def streams(count):
+    async def echo(reader, writer):
+        while data := await reader.read(65536):
+            writer.write(data)
+            await writer.drain()
+        writer.close()
+
+    async def call(address):
+        reader, writer = await asyncio.open_connection(*address)
+        for _ in range(count // CONNECTIONS):
+            writer.write(MESSAGE)
+            assert await reader.readexactly(len(MESSAGE)) == MESSAGE
+        writer.write_eof()
+        await reader.read()
+        writer.close()
+
+    server = await asyncio.start_server(echo, "127.0.0.1")
+    await asyncio.gather(*(call(server.sockets[0].getsockname()) for _ in range(CONNECTIONS)))
+    server.close()
 
 
 def run(count):

@@ -2,6 +2,8 @@
 
 from harness import Http, Mean, Printed, Row, Target
 
+from rows.protocols import secured
+
 
 def on(module, program, *args):
     package = "." if module == "sixphase" else module
@@ -13,6 +15,18 @@ def loop_row(work, title, target):
     return Row(
         f"loop-{work}", f"asyncio, {title}", Printed("ns"), contenders, [target], python=True
     )
+
+
+def echo_row(name, title, style, protocol=""):
+    def contender(module):
+        def plain(env):
+            return on(module, "echo_server.py", style, env.port)(env)
+
+        return secured(plain, "--certificate") if protocol else plain
+
+    contenders = {module: contender(module) for module in ("sixphase", "uvloop")}
+    measure = Http(expect=bytes(1024), echo=True, protocol=protocol)
+    return Row(f"loop-{name}", f"asyncio, {title}", measure, contenders, [IO], python=True)
 
 
 def zuvloop_row(work, title):
@@ -56,9 +70,9 @@ ROWS = [
         python=True,
         only_on="3.*t",
     ),
-    loop_row("tcp", "TCP echo", IO),
-    loop_row("tls", "TLS echo", IO),
-    loop_row("streams", "streams echo", IO),
+    echo_row("tcp", "TCP echo", "protocol"),
+    echo_row("tls", "TLS echo", "protocol", protocol="tls"),
+    echo_row("streams", "streams echo", "streams"),
     loop_row("subprocess", "subprocess", IO),
     Row("loop-aiohttp", "asyncio, aiohttp", Http(), AIOHTTP, [IO], python=True),
 ]
