@@ -277,6 +277,14 @@ static PyObject *loop_enqueue(PyObject *self, PyObject *handle) {
     return sp_loop_enqueue((sp_loop *)self, handle) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
+static PyObject *loop_handle(sp_loop *self, PyObject *const *args, Py_ssize_t count) {
+    if (count != 2 || !PyTuple_Check(args[1])) {
+        return PyErr_Format(PyExc_TypeError, "expected a callback and a tuple of arguments");
+    }
+    return (PyObject *)sp_handle_new(&sp_handle_type, self, args[0], PySequence_Fast_ITEMS(args[1]),
+                                     PyTuple_GET_SIZE(args[1]), NULL);
+}
+
 static PyObject *loop_run_core(PyObject *object, PyObject *Py_UNUSED(ignored)) {
     sp_loop *self = (sp_loop *)object;
     six_status status = sp_ready_set_runner(self, PyThreadState_Get());
@@ -369,6 +377,7 @@ static PyMethodDef loop_methods[] = {
     {"get_debug", loop_get_debug, METH_NOARGS, NULL},
     {"is_running", loop_is_running, METH_NOARGS, NULL},
     {"_enqueue", loop_enqueue, METH_O, NULL},
+    {"_handle", SP_METHOD(loop_handle), METH_FASTCALL, NULL},
     {"_run_core", loop_run_core, METH_NOARGS, NULL},
     {"_close_core", loop_close_core, METH_NOARGS, NULL},
     {0},

@@ -33,7 +33,14 @@ int sp_object_pointer(PyObject *object, void **out) {
 }
 
 static void object_dealloc(PyObject *self) {
-    six_object_release(((sp_object *)self)->pointer);
+    void *pointer = ((sp_object *)self)->pointer;
+    /* The end of a pool waits for its threads, and those that have run Python need the GIL. */
+    bool waits = Py_IS_TYPE(self, &sp_object_type) && !strcmp(six_object_type(pointer), "pool");
+    PyThreadState *thread = waits ? PyEval_SaveThread() : NULL;
+    six_object_release(pointer);
+    if (waits) {
+        PyEval_RestoreThread(thread);
+    }
     Py_TYPE(self)->tp_free(self);
 }
 

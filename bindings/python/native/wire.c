@@ -9,6 +9,9 @@ typedef struct {
     PyObject *context;
     /* None if data goes by way of the transport. */
     PyObject *protocol;
+    /* The dict behind get_extra_info. */
+    PyObject *extra;
+    char closing;
     char writable;
     char flowing;
 } wire;
@@ -108,13 +111,35 @@ static PyObject *wire_writelines(PyObject *self, PyObject *lines) {
     return result;
 }
 
+static PyObject *wire_is_closing(PyObject *self, PyObject *Py_UNUSED(ignored)) {
+    return PyBool_FromLong(((wire *)self)->closing);
+}
+
+static PyObject *wire_get_extra_info(wire *self, PyObject *const *args, Py_ssize_t count,
+                                     PyObject *keywords) {
+    if (keywords || count < 1 || count > 2) {
+        PyObject *method = PyObject_GetAttrString(self->transport, "_get_extra_info");
+        PyObject *result =
+            method ? PyObject_Vectorcall(method, args, (size_t)count, keywords) : NULL;
+        Py_XDECREF(method);
+        return result;
+    }
+    SP_LOCK(self->extra);
+    PyObject *found = PyDict_GetItemWithError(self->extra, args[0]);
+    if (!found && !PyErr_Occurred()) {
+        found = count == 2 ? args[1] : Py_None;
+    }
+    return Py_XNewRef(found);
+}
+
 static PyObject *wire_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     sp_loop *loop;
     int fd;
     PyObject *transport;
     PyObject *context;
-    if (!PyArg_ParseTuple(args, "O!iOO!", &sp_loop_type, &loop, &fd, &transport, &PyContext_Type,
-                          &context)) {
+    PyObject *extra;
+    if (!PyArg_ParseTuple(args, "O!iOO!O!", &sp_loop_type, &loop, &fd, &transport, &PyContext_Type,
+                          &context, &PyDict_Type, &extra)) {
         return NULL;
     }
     wire *self = (wire *)type->tp_alloc(type, 0);
@@ -124,6 +149,7 @@ static PyObject *wire_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSE
     self->loop = (sp_loop *)Py_NewRef(loop);
     self->transport = Py_NewRef(transport);
     self->context = Py_NewRef(context);
+    self->extra = Py_NewRef(extra);
     self->writable = true;
     six_status status = six_stream_open(loop->core, fd, (six_stream **)&self->stream.pointer);
     if (status >= 0) {
@@ -146,6 +172,7 @@ static int wire_traverse(PyObject *object, visitproc visit, void *arg) {
     Py_VISIT(self->transport);
     Py_VISIT(self->context);
     Py_VISIT(self->protocol);
+    Py_VISIT(self->extra);
     return 0;
 }
 
@@ -161,6 +188,7 @@ static void wire_dealloc(PyObject *object) {
     Py_DECREF(self->loop);
     Py_DECREF(self->transport);
     Py_DECREF(self->context);
+    Py_DECREF(self->extra);
     sp_object_type.tp_dealloc(object);
 }
 
@@ -176,8 +204,12 @@ static PyTypeObject wire_type = {
     .tp_clear = wire_clear,
     .tp_methods = (PyMethodDef[]){{"write", wire_write, METH_O, NULL},
                                   {"writelines", wire_writelines, METH_O, NULL},
+                                  {"is_closing", wire_is_closing, METH_NOARGS, NULL},
+                                  {"get_extra_info", SP_METHOD(wire_get_extra_info),
+                                   METH_FASTCALL | METH_KEYWORDS, NULL},
                                   {0}},
     .tp_members = (PyMemberDef[]){{"protocol", T_OBJECT, offsetof(wire, protocol), 0, NULL},
+                                  {"closing", T_BOOL, offsetof(wire, closing), 0, NULL},
                                   {"flowing", T_BOOL, offsetof(wire, flowing), 0, NULL},
                                   {"writable", T_BOOL, offsetof(wire, writable), 0, NULL},
                                   {0}},

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sixphase import _native, _subprocess
 from sixphase import _raw as raw
 from sixphase._executor import DefaultExecutor
-from sixphase._selector import Selector
+from sixphase._selector import Watches, WatchingLoop
 from sixphase._tls import TlsProtocol
 from sixphase._transport import SocketTransport
 from sixphase.errors import Error
@@ -32,7 +32,7 @@ _T = TypeVar("_T")
 logger = logging.getLogger("asyncio")
 
 
-class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
+class Loop(WatchingLoop, asyncio.SelectorEventLoop):
     """An asyncio event loop on the core."""
 
     if TYPE_CHECKING:
@@ -56,11 +56,14 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
         self._until_idle = False
         self._current_handle: object = None
         self._waking = False
+        # A pool that Python knows of must be let go last by Python, which drops the GIL for that.
+        self._pool: _native.Object | None = None
         # The sockets that asyncio made for itself, and that no program has seen.
         self._dialled: weakref.WeakSet[socket.socket] = weakref.WeakSet()
-        selector = Selector(self)
-        super().__init__(selector)
-        raw.six_object_set_ref(selector.watchers[self._ssock.fileno()], False)
+        # The watch on each child that is still running, by its transport.
+        self._exits: dict[object, object] = {}
+        super().__init__(Watches())  # type: ignore[arg-type]
+        raw.six_object_set_ref(self._selector[self._ssock.fileno()], False)
 
     def run_until_idle(self) -> None:
         """Runs as Node does: until `stop`, or until nothing referenced is left to wait for."""
@@ -80,6 +83,8 @@ class Loop(_native.LoopBase, asyncio.SelectorEventLoop):
             raise RuntimeError("Cannot close a running event loop")
         if not self._closed:
             self._close_core()
+            self._pool = None
+            self._exits.clear()
             super().close()
 
     def set_debug(self, enabled: bool) -> None:

@@ -1,6 +1,19 @@
-# The address of a six_work that calls the `work` method of its job's callback.
-WORK: int
+from asyncio import Future
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
+from sixphase._native import LoopBase
+
+_T = TypeVar("_T")
+
+class Call(Generic[_T]):
+    @property
+    def job(self) -> int: ...
+    def take(self) -> _T: ...
+
+def start(
+    loop: LoopBase, done: Future[None], function: Callable[..., _T], args: Any, kwargs: Any, /
+) -> Call[_T]: ...
 def cancelled() -> bool: ...
 def before_exit() -> None: ...
 def after_fork() -> None: ...

@@ -1,81 +1,83 @@
-"""A selector whose descriptors the core watches, for the parts of asyncio that are reused."""
+"""The loop's readers and writers, which the reused parts of asyncio build on."""
 
 from __future__ import annotations
 
-import functools
-import os
+import asyncio
 import selectors
-import weakref
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 from sixphase import _native
-from sixphase import _raw as raw
-from sixphase.errors import Error
-
-if TYPE_CHECKING:
-    from _typeshed import FileDescriptorLike
-
-_EVENTS = {
-    selectors.EVENT_READ: raw.SIX_READABLE,
-    selectors.EVENT_WRITE: raw.SIX_WRITABLE,
-    selectors.EVENT_READ | selectors.EVENT_WRITE: raw.SIX_READABLE | raw.SIX_WRITABLE,
-}
+from sixphase._descriptor import Watch
 
 
-def _queue_handle(reference: weakref.ref[Selector], fd: int, which: int) -> None:
-    selector = reference()
-    if selector is not None:
-        selector.loop._enqueue(selector.get_key(fd).data[which])
+class Watches(dict[int, Watch]):
+    """By descriptor. It is also the selector that asyncio closes, and asks for a repr."""
 
-
-# SelectSelector is the public class that only keeps the books: it makes no kernel object.
-class Selector(selectors.SelectSelector):
-    """Queues the handles that asyncio registers, a (reader, writer) pair for each descriptor."""
-
-    def __init__(self, loop: _native.LoopBase) -> None:
-        super().__init__()
-        self.loop = loop
-        self.watchers: dict[int, _native.Object] = {}
-
-    def register(
-        self, fileobj: FileDescriptorLike, events: int, data: Any = None
-    ) -> selectors.SelectorKey:
-        key = super().register(fileobj, events, data)
-        try:
-            self.watchers[key.fd] = self._watch(key.fd, events)
-        except BaseException:
-            super().unregister(fileobj)
-            raise
-        return key
-
-    def _watch(self, fd: int, events: int) -> _native.Object:
-        was_blocking = os.get_blocking(fd)
-        watcher = raw.six_watcher_new(self.loop, fd, _EVENTS[events])
-        if was_blocking:
-            # asyncio leaves the mode alone, which a terminal's input shares with its output.
-            os.set_blocking(fd, True)
-        for which, event in enumerate(("readable", "writable")):
-            # A weak reference, or the core would keep a loop that nobody closed alive for ever.
-            listener = functools.partial(_queue_handle, weakref.ref(self), fd, which)
-            raw.six_emitter_add(watcher, event, 0, listener)
-        return watcher
-
-    def modify(
-        self, fileobj: FileDescriptorLike, events: int, data: Any = None
-    ) -> selectors.SelectorKey:
-        # The number may by now be that of another file, so the watcher is always made anew.
-        self.unregister(fileobj)
-        return self.register(fileobj, events, data)
-
-    def unregister(self, fileobj: FileDescriptorLike) -> selectors.SelectorKey:
-        key = super().unregister(fileobj)
-        try:
-            raw.six_object_close(self.watchers.pop(key.fd))
-        except Error as error:
-            if error.status != raw.SIX_EFORKED:
-                raise
-        return key
+    def get_key(self, fd: int) -> selectors.SelectorKey:
+        watch = self[fd]
+        events = (selectors.EVENT_READ if watch.reader else 0) | (
+            selectors.EVENT_WRITE if watch.writer else 0
+        )
+        return selectors.SelectorKey(watch.file, fd, events, (watch.reader, watch.writer))
 
     def close(self) -> None:
-        super().close()
-        self.watchers.clear()
+        self.clear()
+
+    def number_of(self, file: Any) -> int:
+        try:
+            fd = file if isinstance(file, int) else int(file.fileno())
+        except (AttributeError, TypeError, ValueError):
+            fd = None
+        if fd is not None and fd >= 0:
+            return fd
+        # A file that was closed while it was watched no longer knows its number.
+        for known, watch in self.items():
+            if watch.file is file:
+                return known
+        raise ValueError(
+            f"Invalid file object: {file!r}" if fd is None else f"Invalid file descriptor: {fd}"
+        )
+
+
+class WatchingLoop(_native.LoopBase):
+    """Replaces the four methods through which asyncio's loop uses its selector."""
+
+    _selector: Watches
+
+    def _add_reader(self, file: Any, callback: Callable[..., object], *args: object) -> Any:
+        return self._watch(file, True, self._handle_for(callback, args))
+
+    def _add_writer(self, file: Any, callback: Callable[..., object], *args: object) -> Any:
+        return self._watch(file, False, self._handle_for(callback, args))
+
+    def _remove_reader(self, file: Any) -> bool:
+        return not self._closed and self._watch(file, True, None) is not None
+
+    def _remove_writer(self, file: Any) -> bool:
+        return not self._closed and self._watch(file, False, None) is not None
+
+    def _handle_for(self: Any, callback: Callable[..., object], args: tuple[object, ...]) -> Any:
+        if self._closed:
+            raise RuntimeError("Event loop is closed")
+        # asyncio's own notes where it was made.
+        return asyncio.Handle(callback, args, self) if self._debug else self._handle(callback, args)
+
+    def _watch(self, file: Any, reading: bool, handle: Any) -> Any:
+        """Sets or removes one direction's handle. Returns it, or else the one that was removed."""
+        watches = self._selector
+        fd = file if type(file) is int and file >= 0 else watches.number_of(file)
+        replaced = other = None
+        if old := watches.get(fd):
+            replaced, other = (old.reader, old.writer) if reading else (old.writer, old.reader)
+            if not (handle or replaced):
+                return None
+            # The number may by now be that of another file, so a watch is always made anew.
+            old.close()
+            del watches[fd]
+            if replaced:
+                replaced.cancel()
+        if handle or other:
+            reader, writer = (handle, other) if reading else (other, handle)
+            watches[fd] = Watch(self, fd, file, reader, writer)
+        return handle or replaced

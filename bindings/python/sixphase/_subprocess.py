@@ -6,22 +6,38 @@ That needs no thread, signal handler or child watcher, whichever event loop poli
 from __future__ import annotations
 
 import asyncio
+import os
 from asyncio import unix_events
 from typing import TYPE_CHECKING, Any
 
+from sixphase._descriptor import Watch
 from sixphase._pidfd import pidfd_open
 
 if TYPE_CHECKING:
     from sixphase._loop import Loop
 
 
+class _Transport(unix_events._UnixSubprocessTransport):  # type: ignore[misc,name-defined]
+    def _watch_exit(self) -> None:
+        pidfd = pidfd_open(self._pid)
+        try:
+            # The watch has a duplicate, which the loop closes if it is closed first.
+            self._loop._exits[self] = Watch(
+                self._loop, pidfd, None, self._loop._handle(self._reap, ()), None
+            )
+        finally:
+            os.close(pidfd)
+
+    def _reap(self) -> None:
+        self._loop._exits.pop(self).close()
+        self._loop.call_soon(self._process_exited, self._proc.wait())
+
+
 async def start(loop: Loop, *args: Any, **kwargs: Any) -> asyncio.SubprocessTransport:
     started = loop.create_future()
-    transport = unix_events._UnixSubprocessTransport(  # type: ignore[attr-defined]
-        loop, *args, waiter=started, **kwargs
-    )
+    transport = _Transport(loop, *args, waiter=started, **kwargs)
     try:
-        _watch(loop, transport)
+        transport._watch_exit()
     except OSError:
         transport.close()
         transport._proc.wait()
@@ -32,17 +48,4 @@ async def start(loop: Loop, *args: Any, **kwargs: Any) -> asyncio.SubprocessTran
         transport.close()
         await transport._wait()
         raise
-    return transport  # type: ignore[no-any-return]
-
-
-def _watch(loop: Loop, transport: Any) -> None:
-    process = transport._proc
-
-    def reap() -> None:
-        loop.remove_reader(pidfd)
-        pidfd.close()
-        loop.call_soon(transport._process_exited, process.wait())
-
-    # A file closes itself if the loop is closed first.
-    pidfd = open(pidfd_open(process.pid), "rb", buffering=0)  # noqa: SIM115
-    loop.add_reader(pidfd, reap)
+    return transport

@@ -5,45 +5,61 @@ import sys
 from asyncio import sslproto
 from typing import Any
 
+from sixphase._tls_records import Records
+
 if sys.version_info < (3, 11):
     # Its layer is an older design, and is used as it is.
     TlsProtocol = sslproto.SSLProtocol
 else:
-    _ESTABLISHED = sslproto.SSLProtocolState.WRAPPED
     _NEEDS_MORE = (ssl.SSLWantReadError, ssl.SSLSyscallError)
 
-    class TlsProtocol(sslproto.SSLProtocol):
+    class TlsProtocol(Records, sslproto.SSLProtocol):
+        """`Records` handles one record at a time, and calls the methods here for the rest."""
+
         # The most that a record holds.
         max_size = 16384
         # Tells the transport to call data_received, although this is a buffered protocol.
         _takes_bytes = True
 
-        def data_received(self: Any, data: bytes) -> None:
+        def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
+            sslproto.SSLProtocol.__init__(self, *args, **kwargs)
+            session = self._sslobj
+            if type(session) is ssl.SSLObject:
+                # Its read and write only pass the call on to this.
+                session = session._sslobj  # type: ignore[attr-defined]
+            self._established = sslproto.SSLProtocolState.WRAPPED
+            self._decrypt, self._encrypt = session.read, session.write
+            self._feed, self._collect = self._incoming.write, self._outgoing.read
+            self._app_transport.write = self._write
+
+        def _receive_slowly(self: Any, data: bytes) -> None:
             self._incoming.write(data)
-            if (
-                self._state is not _ESTABLISHED
-                or self._app_reading_paused
-                or self._ssl_reading_paused
-                or self._app_protocol_is_buffer
-            ):
-                self.buffer_updated(0)
-                return
+            self.buffer_updated(0)
+
+        def _read_rest(self: Any, first: bytes | None, failure: BaseException | None) -> None:
             try:
-                self._do_read__copied()
+                if failure is None:
+                    self._do_read__copied(first)
+                elif not isinstance(failure, _NEEDS_MORE):
+                    raise failure
                 if self._write_backlog or self._outgoing.pending:
                     self._do_write()
             except Exception as error:
-                self._fatal_error(error, "Fatal error on SSL protocol")
+                self._record_failed(error)
+            finally:
+                del failure
 
-        def _do_read__copied(self: Any) -> None:
+        def _do_read__copied(self: Any, first: bytes | None = None) -> None:
             """Stops when no record is left, which spares asyncio's exception for each read."""
             records = []
             ended = False
             try:
-                while record := self._sslobj.read(self.max_size):
+                record = self._decrypt(self.max_size) if first is None else first
+                while record:
                     records.append(record)
                     if not self._incoming.pending:
                         break
+                    record = self._decrypt(self.max_size)
                 else:
                     ended = True
             except _NEEDS_MORE:
@@ -54,26 +70,19 @@ else:
                 self._call_eof_received()
                 self._start_shutdown()
 
-        def _write_appdata(self: Any, list_of_data: Any) -> None:
-            if (
-                self._state is _ESTABLISHED
-                and not (
-                    self._write_backlog or self._ssl_writing_paused or self._app_writing_paused
-                )
-                and type(list_of_data) is tuple
-                and len(list_of_data) == 1
-                # One record is written whole or not at all.
-                and type(data := list_of_data[0]) is bytes
-                and 0 < len(data) <= self.max_size
-            ):
-                try:
-                    self._sslobj.write(data)
-                except _NEEDS_MORE:
-                    pass
-                except Exception as error:
-                    self._fatal_error(error, "Fatal error on SSL protocol")
-                    return
-                else:
-                    self._transport.write(self._outgoing.read())
-                    return
-            super()._write_appdata(list_of_data)
+        def _write_slowly(self: Any, data: object) -> None:
+            if not isinstance(data, bytes | bytearray | memoryview):
+                raise TypeError(f"data: expecting a bytes-like instance, got {type(data).__name__}")
+            if data:
+                self._write_appdata((data,))
+
+        def _write_failed(self: Any, data: bytes, error: BaseException) -> None:
+            if isinstance(error, _NEEDS_MORE):
+                self._write_appdata((data,))
+            else:
+                self._record_failed(error)
+
+        def _record_failed(self: Any, error: BaseException) -> None:
+            if not isinstance(error, Exception):
+                raise error
+            self._fatal_error(error, "Fatal error on SSL protocol")

@@ -36,6 +36,8 @@ class SocketTransport(transports._FlowControlMixin):
     _sendfile_compatible = constants._SendfileMode.TRY_NATIVE
     _sock: socket.socket | None = None
 
+    _get_extra_info = asyncio.BaseTransport.get_extra_info
+
     if TYPE_CHECKING:
         _loop: Loop
         _extra: dict[str, Any]
@@ -55,7 +57,6 @@ class SocketTransport(transports._FlowControlMixin):
         keeps: bool,
     ) -> None:
         super().__init__(extra, loop)
-        self._closing = False
         self._paused = False
         self._started = False
         self._eof_sent = False
@@ -68,14 +69,15 @@ class SocketTransport(transports._FlowControlMixin):
 
         context = contextvars.copy_context()
         try:
-            self._wire = wire = Wire(loop, sock.fileno(), self, context)
+            self._wire = wire = Wire(loop, sock.fileno(), self, context, self._extra)
         except OSError:
             sock.close()
             raise
         self._take(sock)
         self.set_protocol(protocol)
         # As attributes, these are called with no Python frame in between.
-        vars(self).update(write=wire.write, writelines=wire.writelines)
+        for name in ("write", "writelines", "is_closing", "get_extra_info"):
+            setattr(self, name, getattr(wire, name))
         listeners: dict[str, Callable[..., None]]
         listeners = {"end": self._on_end, "drain": self._on_drain, "error": self._on_error}
         for event, listener in listeners.items():
@@ -283,6 +285,14 @@ class SocketTransport(transports._FlowControlMixin):
         self._wire.writable = not self._lost and not self._eof_sent
 
     # Closing
+
+    @property
+    def _closing(self) -> bool:
+        return self._wire.closing
+
+    @_closing.setter
+    def _closing(self, closing: bool) -> None:
+        self._wire.closing = closing
 
     def is_closing(self) -> bool:
         return self._closing

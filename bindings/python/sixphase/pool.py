@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import asyncio
 import atexit
-import contextvars
 import os
 from collections.abc import Callable
-from typing import Any, Generic, Literal, NamedTuple, ParamSpec, TypeVar
+from typing import Literal, NamedTuple, ParamSpec, TypeVar
 
 from sixphase import _native, _pool
 from sixphase import _raw as raw
-from sixphase._jobs import perform
+from sixphase._jobs import cancel, explained
 from sixphase._running import get_loop
 from sixphase.errors import Error
 
@@ -109,41 +109,22 @@ class Pool:
 
 def current() -> Pool:
     """Returns the loop's pool."""
-    return Pool._wrap(raw.six_loop_pool(get_loop()))
+    loop = get_loop()
+    if loop._pool is None:
+        loop._pool = raw.six_loop_pool(loop)
+    return Pool._wrap(loop._pool)
 
 
 def use(pool: Pool) -> None:
     """Makes the loop use `pool`, which other loops may share. The loop must have no jobs."""
+    loop = get_loop()
     try:
-        raw.six_loop_set_pool(get_loop(), pool._handle)
+        raw.six_loop_set_pool(loop, pool._handle)
     except Error as error:
         if error.status == raw.SIX_EBUSY:
             raise RuntimeError("a loop cannot change its pool while it has jobs") from None
         raise
-
-
-class _Call(Generic[_T]):
-    """A job's callback, which also carries its function to the pool and the outcome back."""
-
-    __slots__ = ("error", "finish", "function", "result")
-    result: _T
-
-    def __init__(self, function: Callable[[], _T]) -> None:
-        self.function = function
-        self.error: BaseException | None = None
-
-    def start(self, loop: Any, finish: Callable[..., None]) -> int:
-        self.finish = finish
-        return raw.six_pool_submit(loop, _pool.WORK, self)
-
-    def work(self) -> None:
-        try:
-            self.result = self.function()
-        except BaseException as error:
-            self.error = error
-
-    def __call__(self, error: BaseException | None, _: object) -> None:
-        self.finish(error, None)
+    loop._pool = pool._handle
 
 
 async def run(function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
@@ -152,15 +133,20 @@ async def run(function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs
     If the caller is cancelled, a call that has not started never does. One that has started runs
     on, and can ask `cancelled`.
     """
-    context = contextvars.copy_context()
-    call = _Call(lambda: context.run(function, *args, **kwargs))
-    await perform(call.start)
-    if call.error is not None:
-        try:
-            raise call.error
-        finally:
-            call.error = None
-    return call.result
+    loop = get_loop()
+    if loop._pool is None:
+        loop._pool = raw.six_loop_pool(loop)
+    done = loop.create_future()
+    try:
+        call = _pool.start(loop, done, function, args, kwargs)
+    except Error as error:
+        raise explained(error) from None
+    try:
+        await done
+    except asyncio.CancelledError:
+        cancel(loop, call.job)
+        raise
+    return call.take()
 
 
 def cancelled() -> bool:

@@ -23,9 +23,9 @@ def loop():
 def run_script():
     """Runs a program in an interpreter of its own, and returns how that ended."""
 
-    def run(source):
+    def run(source, timeout=60):
         command = [sys.executable, "-X", "faulthandler", "-c", textwrap.dedent(source)]
-        return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+        return subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False)
 
     return run
 

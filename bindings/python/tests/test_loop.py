@@ -1,10 +1,12 @@
 """The asyncio loop: scheduling, threads, signals, and the life of a process."""
 
 import asyncio
+import contextlib
 import contextvars
 import gc
 import os
 import signal
+import socket
 import subprocess
 import sys
 import textwrap
@@ -236,9 +238,11 @@ def test_many_timers_and_callbacks_leave_nothing_behind(loop):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(600)
 def test_memory_is_flat_over_a_million_timers_and_messages(run_script):
-    done = run_script("""
-        import asyncio, resource, sixphase
+    done = run_script(
+        """
+        import asyncio, sixphase
         async def echo(reader, writer):
             while data := await reader.read(100):
                 writer.write(data)
@@ -260,11 +264,59 @@ def test_memory_is_flat_over_a_million_timers_and_messages(run_script):
             for rounds in (20, 200):
                 for _ in range(rounds):
                     await asyncio.gather(*(call(address) for _ in range(50)))
-                print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+                print(open("/proc/self/status").read().split("VmRSS:")[1].split()[0])
         sixphase.run(main())
-    """)
+    """,
+        timeout=500,
+    )
     warm, last = map(int, done.stdout.split())
     assert last - warm < 3000  # kB: under 3 bytes a message
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_memory_and_references_are_flat_over_a_million_requests_that_set_timers(run_script):
+    done = run_script(
+        """
+        import asyncio, gc, sys, sixphase
+        from sixphase import asgi
+        START = {"type": "http.response.start", "status": 200}
+        BODY = {"type": "http.response.body", "body": b"!"}
+        async def app(scope, receive, send):
+            loop = asyncio.get_running_loop()
+            loop.call_later(0, id, BODY)
+            loop.call_later(100, id, BODY).cancel()
+            await receive()
+            await send(START)
+            await send(BODY)
+        async def ask(address):
+            reader, writer = await asyncio.open_connection(*address)
+            for _ in range(40):
+                writer.write(b"GET / HTTP/1.1\\r\\nhost: a\\r\\n\\r\\n" * 25)
+                for _ in range(25):
+                    await reader.readuntil(b"!")
+            writer.close()
+            await writer.wait_closed()
+        async def main():
+            async with asgi.Server(app).listen() as server:
+                for rounds in (5, 100):
+                    for _ in range(rounds):
+                        await asyncio.gather(*(ask(server.address) for _ in range(10)))
+                    while server.connections:
+                        await asyncio.sleep(0.001)
+                    await asyncio.sleep(0.001)
+                    gc.collect()
+                    watched = (asyncio.get_running_loop(), app, START, BODY, server._dispatcher)
+                    rss = open("/proc/self/status").read().split("VmRSS:")[1].split()[0]
+                    print(rss, *map(sys.getrefcount, watched))
+                    del watched
+        sixphase.run(main())
+    """,
+        timeout=500,
+    )
+    warm, last = ([int(word) for word in line.split()] for line in done.stdout.splitlines())
+    assert last[0] - warm[0] < 3000  # kB: under 3 bytes a request
+    assert last[1:] == warm[1:]
 
 
 @pytest.mark.parametrize("start", ["sixphase.run(main())", "set_immediate(main); sixphase.run()"])
@@ -363,3 +415,32 @@ def test_policy_makes_asyncio_run_use_the_loop(run_script):
         asyncio.run(main())
     """)
     assert done.stdout == "True\n", done.stderr
+
+
+def test_readers_and_writers_are_replaced_and_removed_as_in_asyncio():
+    def trace(make_loop):
+        loop, seen = make_loop(), []
+
+        def turn():
+            loop.run_until_complete(asyncio.sleep(0.001))
+            heard = sorted(set(seen))
+            seen.clear()
+            return heard
+
+        near, far = socket.socketpair()
+        with contextlib.closing(loop), near, far:
+            far.send(b"x")
+            loop.add_reader(near, seen.append, "first")
+            loop.add_writer(near.fileno(), seen.append, "writer")
+            loop.add_reader(near, seen.append, "second")
+            steps = [turn(), loop.remove_writer(near), loop.remove_writer(near), turn()]
+            steps.append(os.get_blocking(near.fileno()))
+            near.close()
+            steps += [loop.remove_reader(near), turn()]
+            for bad in (near, -1, "text"):
+                with pytest.raises(ValueError) as refusal:
+                    loop.add_reader(bad, print)
+                steps.append(str(refusal.value))
+        return [*steps, loop.remove_reader(0)]
+
+    assert trace(sixphase.new_event_loop) == trace(asyncio.SelectorEventLoop)

@@ -167,3 +167,23 @@ def test_interpreter_exits_while_pool_threads_run(run_script, where):
             threading.Thread(target=loop.run_forever, daemon=True).start()
     """)
     assert (result.stdout, result.returncode) == ("stopped\n", 0), result.stderr
+
+
+def test_thread_local_values_last_as_long_as_their_thread():
+    local, freed = threading.local(), threading.Event()
+
+    class Value:
+        def __del__(self):
+            freed.set()
+
+    async def main():
+        pool.use(pool.Pool(1))
+        await pool.run(setattr, local, "value", Value())
+        assert isinstance(await pool.run(getattr, local, "value"), Value)
+        pool.use(pool.Pool(1))
+        assert freed.is_set()
+        freed.clear()
+        await pool.run(lambda: setattr(local, "value", Value()))
+
+    sixphase.run(main())
+    assert freed.is_set()

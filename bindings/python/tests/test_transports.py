@@ -235,3 +235,49 @@ def test_tls_carries_writes_of_any_size_both_ways(tls):
             await writer.wait_closed()
 
     sixphase.run(main())
+
+
+def test_tls_protocol_that_fails_loses_its_connection_with_that_error(tls):
+    class Failing(asyncio.Protocol):
+        def __init__(self, lost):
+            self.lost = lost
+
+        def data_received(self, data):
+            raise KeyError(data)
+
+        def connection_lost(self, error):
+            self.lost.set_result(error)
+
+    async def main():
+        loop = asyncio.get_running_loop()
+        lost, reported = loop.create_future(), []
+        loop.set_exception_handler(lambda _, context: reported.append(context["exception"]))
+        server = await loop.create_server(lambda: Failing(lost), "127.0.0.1", ssl=tls.server)
+        _, writer = await asyncio.open_connection(*server.sockets[0].getsockname(), ssl=tls.client)
+        with pytest.raises(TypeError, match="bytes-like"):
+            writer.write("text")
+        assert writer.get_extra_info("missing", default=1) == 1
+        writer.write(b"one record")
+        error = await lost
+        assert error.args == (b"one record",)
+        assert reported == [error]
+        writer.transport.abort()
+        server.close()
+
+    sixphase.run(main())
+
+
+def test_extra_info_takes_its_default_by_position_or_name():
+    async def main():
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            _, writer = await asyncio.open_connection(*listener.getsockname())
+            ask = writer.transport.get_extra_info
+            assert ask("peername") == ask(name="peername") == listener.getsockname()
+            assert (ask("other"), ask("other", 1), ask("other", default=2)) == (None, 1, 2)
+            with pytest.raises(TypeError):
+                ask()
+            assert not writer.is_closing()
+            writer.close()
+            assert writer.is_closing()
+
+    sixphase.run(main())
