@@ -314,6 +314,8 @@ static PyObject *loop_close_core(PyObject *object, PyObject *Py_UNUSED(ignored))
         self->armed = true;
     }
     six_status status = six_object_close(self->core);
+    /* Closing takes turns too, and the last may have left the GIL dropped. */
+    sp_need_gil();
     sp_report_unclaimed();
     sp_ready_clear(self);
     return status < 0 && status != SIX_EFORKED ? sp_raise(status) : Py_NewRef(Py_None);
@@ -358,6 +360,7 @@ static int loop_clear(PyObject *object) {
 static void loop_dealloc(PyObject *self) {
     PyObject_GC_UnTrack(self);
     six_object_close(((sp_loop *)self)->core);
+    sp_need_gil();
     loop_clear(self);
     sp_object_type.tp_dealloc(self);
 }

@@ -184,7 +184,7 @@ class Loop(WatchingLoop, asyncio.SelectorEventLoop):
         server: asyncio.Server | None = None,
         **options: Any,
     ) -> Any:
-        tls = TlsProtocol(self, protocol, sslcontext, waiter, **options)  # type: ignore[arg-type]
+        tls = TlsProtocol(self, protocol, sslcontext, waiter, **options)
         self._make_socket_transport(sock, tls, extra=extra, server=server)
         return tls._app_transport
 
