@@ -31,8 +31,7 @@ tar --extract --file "$dist/$name.tar.gz" --directory "$work"
 for python in "${interpreters[@]}"; do
     # The interpreters share a build folder, so the core is compiled once.
     rm -rf "$work/built" "$work/build/CMakeCache.txt"
-    "$tools/bin/pip" --python "$(command -v "$python")" wheel --quiet --no-deps \
-        --config-settings cmake.define.SIXPHASE_PORTABLE=ON --config-settings build-dir="$work/build" \
-        --wheel-dir "$work/built" "$work/$name"
+    SKBUILD_BUILD_DIR=$work/build "$tools/bin/pip" --python "$(command -v "$python")" wheel --quiet \
+        --no-deps --config-settings cmake.define.SIXPHASE_PORTABLE=ON --wheel-dir "$work/built" "$work/$name"
     PATH="$tools/bin:$PATH" auditwheel repair --wheel-dir "$dist" "$work"/built/*.whl
 done
