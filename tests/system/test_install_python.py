@@ -119,13 +119,13 @@ def test_wheel_needs_only_libc_and_exports_only_its_own_names(built, wheel):
             )
 
 
-def test_wheel_has_every_module_and_stub(built, wheel):
+def test_wheel_has_every_module_and_stub(built, wheel, clone):
     def modules(folder):
         return {
             path.relative_to(folder) for path in folder.glob("**/*.py*") if path.suffix != ".pyc"
         }
 
-    assert modules(built.folder / "wheel/sixphase") == modules(ROOT / "bindings/python/sixphase")
+    assert modules(built.folder / "wheel/sixphase") == modules(clone / "bindings/python/sixphase")
     assert (built.folder / "wheel/sixphase/py.typed").is_file()
 
 
