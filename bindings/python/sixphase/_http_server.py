@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from sixphase import _raw as raw
 from sixphase import net
+from sixphase._resource import fileno
 from sixphase._running import get_loop
 from sixphase.errors import Error, from_status
 from sixphase.timers import nanoseconds
@@ -157,6 +158,6 @@ class HttpServer(net.Server):
         if format not in LOG_FORMATS:
             raise ValueError(f"format is one of {', '.join(LOG_FORMATS)}, not {format!r}")
         raw.six_server_set(self, raw.SIX_HTTP_LOG_FORMAT, LOG_FORMATS[format])
-        fd = -1 if file is None else file if isinstance(file, int) else file.fileno()
+        fd = -1 if file is None else fileno(file)
         raw.six_http_log_to(self, fd, prefix)
         return self

@@ -13,10 +13,15 @@ from sixphase.errors import Error, from_status
 from sixphase.events import EventEmitter
 
 if TYPE_CHECKING:
+    from _typeshed import FileDescriptorLike
     from typing_extensions import Self
 
 _classes: dict[str, type[Resource]] = {}
 _wrappers: weakref.WeakValueDictionary[int, Resource] = weakref.WeakValueDictionary()
+
+
+def fileno(file: FileDescriptorLike) -> int:
+    return file if isinstance(file, int) else file.fileno()
 
 
 def wrap(handle: _native.Object) -> Any:

@@ -12,7 +12,7 @@ from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
 from sixphase import _raw as raw
-from sixphase._resource import Resource
+from sixphase._resource import Resource, fileno
 from sixphase._running import get_loop
 from sixphase.errors import Error, from_status
 from sixphase.timers import nanoseconds
@@ -139,7 +139,7 @@ class Watchdog(Resource):
         try:
             raw.six_watchdog_set(self, raw.SIX_WATCHDOG_QUIET_NS, nanoseconds(quiet))
             if file is not None:
-                self._log_to(file if isinstance(file, int) else file.fileno(), prefix, stack)
+                self._log_to(fileno(file), prefix, stack)
             raw.six_watchdog_set(self, raw.SIX_WATCHDOG_THRESHOLD_NS, nanoseconds(threshold))
         except BaseException:
             self.close()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sixphase import _native
 from sixphase import _raw as raw
-from sixphase._resource import Resource
+from sixphase._resource import Resource, fileno
 from sixphase._running import get_loop
 from sixphase.errors import Error
 from sixphase.stream import Address, Stream, as_address
@@ -78,8 +78,7 @@ class Server(Resource, kind="server"):
 
     def listen_fd(self, file: FileDescriptorLike, *, backlog: int | None = None) -> Self:
         """Listens on a duplicate of a socket that is already bound."""
-        fd = file if isinstance(file, int) else file.fileno()
-        return self._listen_by(raw.six_server_listen_fd, backlog, fd)
+        return self._listen_by(raw.six_server_listen_fd, backlog, fileno(file))
 
     def use_tls(self, context: ServerContext) -> Self:
         """Speaks TLS on new connections. A handshake that fails emits "handshakeError"."""

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from sixphase import _child, _native  # noqa: F401 (importing _child is what it is for)
 from sixphase import _raw as raw
-from sixphase._resource import Resource
+from sixphase._resource import Resource, fileno
 from sixphase._running import get_loop
 from sixphase.errors import Error, from_status
 from sixphase.stream import COLLECT_LIMIT, Stream
@@ -28,10 +28,6 @@ if TYPE_CHECKING:
 __all__ = ["DEVNULL", "PIPE", "STDOUT", "Channel", "Process", "fork", "parent", "run", "spawn"]
 
 _PLACES = {PIPE: raw.SIX_STDIO_PIPE, DEVNULL: raw.SIX_STDIO_NULL, STDOUT: raw.SIX_STDIO_STDOUT}
-
-
-def _fileno(file: FileDescriptorLike) -> int:
-    return file if isinstance(file, int) else file.fileno()
 
 
 def _command(
@@ -54,7 +50,7 @@ def _command(
         raw.six_command_set_cwd(command, cwd)
     for fd, target in enumerate(stdio):
         if target is not None:
-            raw.six_command_set_stdio(command, fd, _PLACES.get(_fileno(target), _fileno(target)))
+            raw.six_command_set_stdio(command, fd, _PLACES.get(fileno(target), fileno(target)))
     raw.six_command_set_flags(command, flags)
     return command
 
@@ -114,7 +110,7 @@ class Channel(_Sender, kind="channel"):
 
     def send(self, message: object, file: FileDescriptorLike | None = None) -> bool:
         """Sends a message, and a duplicate of `file`. False means: `await drain()` before more."""
-        return self._send_by(raw.six_channel_send, message, -1 if file is None else _fileno(file))
+        return self._send_by(raw.six_channel_send, message, -1 if file is None else fileno(file))
 
     def end(self) -> None:
         """Closes the channel once all is sent."""

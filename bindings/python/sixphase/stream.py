@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sixphase import _native
 from sixphase import _raw as raw
-from sixphase._resource import Resource
+from sixphase._resource import Resource, fileno
 from sixphase._running import get_loop
 from sixphase.errors import from_status
 
@@ -66,8 +66,7 @@ class Stream(Resource, kind="stream"):
     @classmethod
     def open(cls, file: FileDescriptorLike) -> Self:
         """Makes a stream of a duplicate of a connected socket, a pipe or a terminal."""
-        fd = file if isinstance(file, int) else file.fileno()
-        return cls(raw.six_stream_open(get_loop(), fd))
+        return cls(raw.six_stream_open(get_loop(), fileno(file)))
 
     @property
     def local_address(self) -> Address:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sixphase import _native
 from sixphase import _raw as raw
-from sixphase._resource import Resource
+from sixphase._resource import Resource, fileno
 from sixphase._running import get_loop
 from sixphase.errors import Error, from_status
 from sixphase.stream import Address, as_address
@@ -49,7 +49,7 @@ class Socket(Resource, kind="udp"):
     @classmethod
     def open(cls, file: FileDescriptorLike) -> Self:
         """Makes one from a duplicate of a datagram socket."""
-        return cls(raw.six_udp_open(get_loop(), file if isinstance(file, int) else file.fileno()))
+        return cls(raw.six_udp_open(get_loop(), fileno(file)))
 
     @property
     def local_address(self) -> Address:

@@ -6,7 +6,7 @@ import signal
 from typing import TYPE_CHECKING
 
 from sixphase import _raw as raw
-from sixphase._resource import Resource
+from sixphase._resource import Resource, fileno
 from sixphase._running import get_loop
 from sixphase.errors import from_status
 
@@ -30,8 +30,7 @@ class Watcher(Resource):
     def __init__(
         self, file: FileDescriptorLike, *, readable: bool = True, writable: bool = False
     ) -> None:
-        fd = file if isinstance(file, int) else file.fileno()
-        super().__init__(raw.six_watcher_new(get_loop(), fd, _events(readable, writable)))
+        super().__init__(raw.six_watcher_new(get_loop(), fileno(file), _events(readable, writable)))
 
     def watch(self, *, readable: bool = False, writable: bool = False) -> None:
         """Changes what it waits for. With neither, it does not keep the loop running."""
