@@ -28,6 +28,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use ::http::{Extensions, Response};
+use http_body::Body as _;
 use tokio::runtime::{self, RuntimeFlavor};
 use tower_service::Service;
 
@@ -184,7 +185,18 @@ where
     });
     let response = while_wanted(&native, |context| future.as_mut().poll(context)).await?;
     let (mut head, body) = response.map_err(failed)?.into_parts();
-    reply::send(native, &head, body).await?;
+    let mut body = pin!(body);
+    let length = body.size_hint().exact();
+    let first = poll_fn(|context| match body.is_end_stream() {
+        true => Poll::Ready(Poll::Ready(None)),
+        false => Poll::Ready(body.as_mut().poll_frame(context)),
+    });
+    let first = first.await;
+    match reply::whole(&*body, &first) {
+        Some(bytes) => reply::send(native, &head, bytes)?,
+        // Boxed, so that the futures of the usual responses stay small.
+        None => Box::pin(reply::stream(native, &head, length, first, body)).await?,
+    }
     shared.spare.borrow_mut().keep(&mut head.headers);
     Ok(())
 }

@@ -1,7 +1,6 @@
 //! Sending the `http` crate's response.
 
-use std::future::poll_fn;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::task::Poll;
 
 use ::http::header::CONTENT_LENGTH;
@@ -31,41 +30,36 @@ fn with_fields<T>(map: &HeaderMap, extra: Option<Header>, send: impl FnOnce(&[He
     send(&few[..map.len()])
 }
 
-pub(super) async fn send<B>(request: Request, head: &Parts, body: B) -> Result<()>
-where
-    B: Body<Error: Into<BoxError>>,
-{
-    let (status, mut body) = (head.status.as_u16(), pin!(body));
-    let failed = |error: B::Error| Error::wrap(error.into());
-    let length = body.size_hint().exact();
-    let first = match body.is_end_stream() {
-        true => Poll::Ready(None),
-        false => poll_fn(|context| Poll::Ready(body.as_mut().poll_frame(context))).await,
-    };
-    let first = first.map(|frame| frame.transpose().map_err(failed))?;
-    let whole = match &first {
-        Poll::Ready(None) => Some(&[][..]),
-        Poll::Ready(Some(frame)) if body.is_end_stream() => frame
+/// What a body has ready.
+pub(super) type First<B> = Poll<Option<Result<Frame<<B as Body>::Data>, <B as Body>::Error>>>;
+
+/// Returns the bytes of a body that has ended with `first`, if they can go in one piece.
+#[inline]
+pub(super) fn whole<'a, B: Body>(body: &B, first: &'a First<B>) -> Option<&'a [u8]> {
+    match first {
+        Poll::Ready(None) => Some(&[]),
+        Poll::Ready(Some(Ok(frame))) if body.is_end_stream() => frame
             .data_ref()
             .filter(|data| data.chunk().len() == data.remaining() && data.remaining() <= MAX_WHOLE)
             .map(Buf::chunk),
         _ => None,
-    };
-    if let Some(whole) = whole {
-        return with_fields(&head.headers, None, |fields| request.respond(status, fields, whole));
     }
-    // Boxed, so that the futures of the usual responses stay small.
-    Box::pin(stream(request, head, length, first, body)).await
 }
 
-async fn stream<B: Body<Error: Into<BoxError>>>(
+#[inline]
+pub(super) fn send(request: Request, head: &Parts, body: &[u8]) -> Result<()> {
+    with_fields(&head.headers, None, |fields| request.respond(head.status.as_u16(), fields, body))
+}
+
+pub(super) async fn stream<B: Body<Error: Into<BoxError>>>(
     request: Request,
     head: &Parts,
     length: Option<u64>,
-    mut first: Poll<Option<Frame<B::Data>>>,
+    first: First<B>,
     mut body: Pin<&mut B>,
 ) -> Result<()> {
     let (status, failed) = (head.status.as_u16(), |error: B::Error| Error::wrap(error.into()));
+    let mut first = first.map(|frame| frame.transpose().map_err(failed))?;
     let length = length.filter(|_| !head.headers.contains_key(CONTENT_LENGTH));
     let length = length.map(|length| length.to_string());
     let extra = length.as_ref().map(|length| Header::new("content-length", length));
