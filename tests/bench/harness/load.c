@@ -228,20 +228,25 @@ static void choose_protocol(const char *mode) {
         nghttp2_session_callbacks_set_on_data_chunk_recv_callback(load.h2, on_h2_data);
         nghttp2_session_callbacks_set_on_stream_close_callback(load.h2, on_h2_close);
     } else if (strcmp(mode, "websocket") == 0) {
-        static char frame[131] = {(char)0x81, 0, 1, 2, 3, 4};
-        static char echo[127] = {(char)0x81};
+        static const char mask[] = {1, 2, 3, 4};
+        static char frame[8 + UINT16_MAX] = {(char)0x81};
+        static char echo[4 + UINT16_MAX] = {(char)0x81};
         size_t size = load.body.size;
-        if (size > 125) {
-            fail("usage", "a message has at most 125 bytes");
+        if (size > UINT16_MAX) {
+            fail("usage", "a message has at most 65,535 bytes");
         }
-        frame[1] = (char)(0x80 | size);
-        echo[1] = (char)size;
+        size_t head = size < 126 ? 2 : 4;
+        echo[1] = (char)(size < 126 ? size : 126);
+        frame[1] = (char)(0x80 | echo[1]);
+        frame[2] = echo[2] = (char)(size >> 8);
+        frame[3] = echo[3] = (char)size;
+        memcpy(frame + head, mask, sizeof mask);
         for (size_t i = 0; i < size; i++) {
-            echo[2 + i] = load.body.data[i];
-            frame[6 + i] = (char)(echo[2 + i] ^ frame[2 + i % 4]);
+            echo[head + i] = load.body.data[i];
+            frame[head + sizeof mask + i] = (char)(echo[head + i] ^ mask[i % sizeof mask]);
         }
-        load.frame = (bytes){frame, 6 + size};
-        load.body = (bytes){echo, 2 + size};
+        load.frame = (bytes){frame, head + sizeof mask + size};
+        load.body = (bytes){echo, head + size};
     }
 }
 

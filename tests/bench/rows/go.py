@@ -1,5 +1,6 @@
 """The Go binding: an http.Handler beside net/http, and the native API beside fasthttp."""
 
+import functools
 import os
 import re
 
@@ -10,7 +11,8 @@ BINDING = ROOT / "bindings/go"
 PEERS = PROGRAMS / "go"
 
 
-def build(env, name, module, package):
+@functools.cache
+def compiled(name, module, package):
     """Builds every contender with one Go, so that they differ only in the server."""
     go = output(BINDING / "tools/toolchain.sh").splitlines()[-1] + "/go"
     prefix = ROOT / ".venv"
@@ -33,7 +35,12 @@ def build(env, name, module, package):
         program,
         package,
     )
-    env.versions.add("Go " + output(go, "env", "GOVERSION").removeprefix("go"))
+    return program, output(go, "env", "GOVERSION").removeprefix("go")
+
+
+def build(env, name, module, package):
+    program, release = compiled(name, module, package)
+    env.versions.add(f"Go {release}")
     return [program]
 
 

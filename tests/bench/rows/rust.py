@@ -15,11 +15,15 @@ def build():
     return output(ROOT / "bindings/rust/tasks.sh", "bench").splitlines()[-1]
 
 
+def note_versions(env):
+    env.versions.add(" ".join(build().split()[:2]))
+    locked = re.findall(r'name = "(axum|hyper|tokio)"\nversion = "(.*)"', LOCK.read_text())
+    env.versions.update(" ".join(pair) for pair in locked)
+
+
 def contender(*arguments):
     def command(env):
-        env.versions.add(" ".join(build().split()[:2]))
-        locked = re.findall(r'name = "(axum|hyper|tokio)"\nversion = "(.*)"', LOCK.read_text())
-        env.versions.update(" ".join(pair) for pair in locked)
+        note_versions(env)
         return [ROOT / "build/rust/release/sixphase-bench", *arguments]
 
     return command
