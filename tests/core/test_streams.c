@@ -257,8 +257,41 @@ static void random_writes_pauses_and_turns_lose_nothing(void **state) {
     }
 }
 
+static six_status add_size(uintptr_t total, const six_value *args, size_t count) {
+    *(size_t *)total += args[0].bits;
+    return SIX_OK;
+}
+
+static void a_full_read_ends_the_turn_and_the_others_follow(void **state) {
+    enum { FULL_READ = 128 << 10, SIZE = FULL_READ + 1000, SENDERS = 3 };
+    static const char bytes[SIZE];
+    size_t total = 0;
+    int senders[SENDERS];
+    for (int i = 0; i < SENDERS; i++) {
+        int pair[2];
+        six_stream *reader;
+        assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
+        assert_ok(six_stream_open(loop, pair[0], &reader));
+        assert_ok(six_on(reader, "data", add_size, USER(&total)));
+        assert_ok(six_stream_resume(reader));
+        six_object_release(reader);
+        close(pair[0]);
+        senders[i] = pair[1];
+    }
+    assert_ok(six_loop_run_nowait(loop));
+    for (int i = 0; i < SENDERS; i++) {
+        assert_int_equal(send(senders[i], bytes, SIZE, MSG_DONTWAIT), SIZE);
+        close(senders[i]);
+    }
+    assert_ok(six_loop_run_once(loop));
+    assert_int_equal(total, FULL_READ);
+    assert_ok(six_loop_run(loop));
+    assert_int_equal(total, SENDERS * SIZE);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        LOOP_TEST(a_full_read_ends_the_turn_and_the_others_follow),
         LOOP_TEST(a_writer_waits_for_its_reader_and_hears_one_drain),
         LOOP_TEST(a_paused_stream_emits_neither_data_nor_end),
         LOOP_TEST(a_reply_follows_the_end_of_the_request),

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* The time after a poll in which streaks are allowed bounds what they add to the others' wait. */
+enum { MAX_STREAK = 7, STREAKS_NS = 20 * SX_MILLISECOND };
+
 /* Apart from its sx_io, because libuv needs it for a turn after it is closed. */
 typedef struct sx_poller {
     uv_poll_t uv;
@@ -44,8 +47,19 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
     }
     io->ready |=
         (events & UV_READABLE ? SIX_READABLE : 0) | (events & UV_WRITABLE ? SIX_WRITABLE : 0);
+    io->streak = 0;
     sx_task_queue(&loop->ready, &io->task);
     mute(loop, io->poller);
+}
+
+void sx_io_go_on(six_loop *loop, sx_io *io) {
+    if (io->fd >= 0 && !sx_linked(&io->task.link) && io->streak < MAX_STREAK &&
+        loop->now - loop->polled < STREAKS_NS) {
+        io->streak++;
+        io->ready |= SIX_READABLE;
+        sx_list_append(loop->backlog.next, &io->task.link);
+        loop->read_enough = true;
+    }
 }
 
 void sx_io_try_first(six_loop *loop, sx_io *io) {

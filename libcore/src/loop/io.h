@@ -15,6 +15,8 @@ typedef struct {
     uint8_t ready;
     /* Whether it is being tried without polling. See sx_io_try_first. */
     bool on_trial;
+    /* See sx_io_go_on. */
+    uint8_t streak;
 } sx_io;
 
 /* `fd` may be -1 for now. */
@@ -23,6 +25,11 @@ void sx_io_init(sx_io *io, int fd, void (*run)(sx_task *));
 /* Waits for SIX_READABLE, SIX_WRITABLE, both or neither. Readiness is level-triggered, and an error
  * counts as all that is wanted. */
 six_status sx_io_want(six_loop *loop, sx_io *io, unsigned events);
+
+/* For a task that has filled the read buffer: ends this turn's I/O, and has the task run first in
+ * the next, a few times in a row. So large messages are finished one after another, while each is
+ * in the cache, and do not all wait half read. */
+void sx_io_go_on(six_loop *loop, sx_io *io);
 
 /* For a descriptor that is likely to be readable and short-lived: runs its task in the next poll
  * phase as if it were ready. That task calls sx_io_tried first, and polling starts only with the

@@ -34,6 +34,8 @@ struct six_loop {
     sx_home home;
     /* The clock as of the last poll, for coarse timeouts. */
     uint64_t now;
+    /* The same, not counting the polls that `backlog` has put off. */
+    uint64_t polled;
     /* How many referenced things are left, and how many of those must not wait for I/O. */
     size_t alive;
     size_t urgent;
@@ -48,6 +50,8 @@ struct six_loop {
     bool interrupted;
     bool running;
     bool failed;
+    /* Whether the rest of `backlog` is to wait for the next turn. */
+    bool read_enough;
     /* A change that the kernel only hears of at the next poll. */
     bool poll_is_stale;
     _Atomic bool stopping;

@@ -62,7 +62,8 @@ static void run_ready(six_loop *loop, bool may_block) {
     for (int left = READY_PER_TURN; left && !sx_list_empty(&loop->backlog) && !loop->failed;
          left--) {
         run_first(&loop->backlog);
-        if (!may_block && atomic_load_explicit(&loop->stopping, memory_order_relaxed)) {
+        if (loop->read_enough || (!may_block && atomic_load(&loop->stopping))) {
+            loop->read_enough = false;
             break;
         }
     }
@@ -152,6 +153,9 @@ static void poll_once(six_loop *loop, bool may_block) {
         sx_io_poll(loop, UV_RUN_NOWAIT);
     }
     loop->now = six_now();
+    if (sx_list_empty(&loop->backlog)) {
+        loop->polled = loop->now;
+    }
     if (loop->after_poll.function) {
         sx_loop_call(loop, &loop->after_poll, &argument, 1);
     }

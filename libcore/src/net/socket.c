@@ -41,6 +41,9 @@ static void read_once(sx_socket_stream *socket) {
         read_proxy_header(socket, (six_slice){buffer, (size_t)size});
     } else if (size > 0) {
         sx_stream_deliver(&socket->stream, buffer, (size_t)size);
+        if (size == SX_READ_SIZE) {
+            sx_io_go_on(sx_loop_of(socket), &socket->io);
+        }
     } else if (size == 0) {
         sx_stream_deliver_end(&socket->stream);
     } else if (errno != EAGAIN && errno != EINTR) {
