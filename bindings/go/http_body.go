@@ -24,8 +24,9 @@ type bodyReader struct {
 	// Gets the trailer, on the goroutine that reads the end. It may be nil.
 	request *http.Request
 
-	mutex  sync.Mutex
-	buffer []byte
+	mutex sync.Mutex
+	// From bodyBuffers, or nil.
+	buffer *[]byte
 	unread []byte
 	// What follows unread, if that is known.
 	err     error
@@ -123,8 +124,11 @@ func (b *bodyReader) complete(data []byte, trailer []string, err error) {
 		err = io.ErrUnexpectedEOF
 	}
 	if b.err == nil {
-		b.buffer = append(append(b.buffer[:0], b.unread...), data...)
-		b.unread, b.trailer, b.err = b.buffer, trailer, err
+		if b.buffer == nil {
+			b.buffer = bodyBuffers.Get().(*[]byte)
+		}
+		*b.buffer = append(append((*b.buffer)[:0], b.unread...), data...)
+		b.unread, b.trailer, b.err = *b.buffer, trailer, err
 	}
 	close(b.pending)
 	b.pending = nil
@@ -144,7 +148,10 @@ func (b *bodyReader) deliverTrailer() {
 func (b *bodyReader) Close() error {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	b.unread, b.err = nil, http.ErrBodyReadAfterClose
+	if b.buffer != nil && cap(*b.buffer) <= maxKeptBytes {
+		bodyBuffers.Put(b.buffer)
+	}
+	b.buffer, b.unread, b.err = nil, nil, http.ErrBodyReadAfterClose
 	return nil
 }
 

@@ -20,7 +20,7 @@ const (
 	// An idle goroutine ends once it is this long unneeded.
 	idleGoroutineLife = 5 * time.Second
 	// A buffer that has grown past this is not kept.
-	maxKeptOutbox = 1 << 20
+	maxKeptBytes = 1 << 20
 	// A request body up to this size is fetched together with its head.
 	prefetchBytes = 64 << 10
 	// The runtime takes its only processor from a call into C that lasts about as long as twice this
@@ -33,12 +33,12 @@ type incoming struct {
 	id     uint64
 	values *requestValues
 	conn   *connection
-	// The start of the body, from prefetchBuffers, or nil.
+	// The start of the body, from bodyBuffers, or nil.
 	fetched    *[]byte
 	fetchedAll bool
 }
 
-var prefetchBuffers = sync.Pool{New: func() any { return new([]byte) }}
+var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // A dispatcher is what an endpoint's handlers share with the loop.
 type dispatcher struct {
@@ -124,7 +124,7 @@ func (e *endpoint) prefetch(r *incoming) {
 		}
 	}
 	if more := raw.HttpTryRead(e.object, r.id, unsafe.Pointer(e.slice)); more >= 0 {
-		r.fetched, r.fetchedAll = prefetchBuffers.Get().(*[]byte), more == 0
+		r.fetched, r.fetchedAll = bodyBuffers.Get().(*[]byte), more == 0
 		*r.fetched = append((*r.fetched)[:0], unsafe.Slice(e.slice.data, e.slice.size)...)
 	}
 	*e.slice = cSlice{}
@@ -203,7 +203,7 @@ func (e *endpoint) sendReplies() (sent, more bool) {
 	e.mutex.Unlock()
 	if sent {
 		e.batch.respondAll(e.sending)
-	} else if cap(e.sending) > maxKeptOutbox {
+	} else if cap(e.sending) > maxKeptBytes {
 		e.sending = nil
 	}
 	return sent, more

@@ -154,7 +154,7 @@ func (x *exchange) finish() {
 	}
 	x.dropFile()
 	if x.fetched != nil {
-		prefetchBuffers.Put(x.fetched)
+		bodyBuffers.Put(x.fetched)
 	}
 	x.incoming = incoming{}
 	if !x.returned && p == nil {
