@@ -46,6 +46,14 @@ async def app(scope, receive, send):
         print("background work is done", flush=True)
 """
 
+WSGI_APP = """
+import json, os
+
+def app(environ, start_response):
+    start_response("200 OK", [])
+    return [json.dumps({"pid": os.getpid()}).encode()]
+"""
+
 NODE = """
 const [url, file] = process.argv.slice(1), ca = require("fs").readFileSync(file);
 require("https").get(url, { ca, agent: false }, (response) => {
@@ -56,7 +64,8 @@ require("https").get(url, { ca, agent: false }, (response) => {
 });
 """
 
-# It prints each new worker's pid, retries nothing, and fails at the first error.
+# It prints each new worker's pid, and fails at the first error of a request that it has sent. Node
+# itself drops one that is still in its queue when a GOAWAY arrives, with "frameError".
 NODE_POSTS = """
 const [url, file] = process.argv.slice(1), ca = require("fs").readFileSync(file), pids = new Set();
 let session;
@@ -65,6 +74,10 @@ function post() {
   if (!session || session.closed) session = require("http2").connect(url, { ca });
   let text = "";
   const request = session.request({ ":method": "POST" }).end();
+  request.on("frameError", () => {
+    request.removeAllListeners("end").on("error", () => {});
+    setImmediate(post);
+  });
   request.on("data", (part) => (text += part)).on("end", () => {
     const { pid } = JSON.parse(text);
     if (!pids.has(pid)) pids.add(pid), console.log(pid);
@@ -269,7 +282,9 @@ def test_reloads_lose_no_request(site):
     assert not failures
 
 
-def test_reloads_lose_no_request_over_http2(site):
+@pytest.mark.parametrize("app", [APP, WSGI_APP], ids=["asgi", "wsgi"])
+def test_reloads_lose_no_request_over_http2(site, app):
+    (site.folder / "app.py").write_text(app)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with (
         site.command("--workers", 2) as server,
