@@ -11,6 +11,17 @@ apt_install() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
 }
 
+# Debian starts a server when it installs it. The tests start their own, so a new one is turned off.
+stop_services() {
+    local package
+    [ -d /run/systemd/system ] || return 0
+    for package in "$@"; do
+        case $package in
+        haproxy | nginx | postgresql | redis-server) as_root systemctl disable --now "$package" ;;
+        esac
+    done
+}
+
 install_missing() {
     local package missing=()
     for package in "$@"; do
@@ -21,6 +32,7 @@ install_missing() {
         echo "Installing ${missing[*]}"
         as_root apt-get update -qq
         apt_install "${missing[@]}"
+        stop_services "${missing[@]}"
     fi
 }
 
