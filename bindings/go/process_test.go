@@ -43,6 +43,14 @@ func init() {
 		member.Ready()
 		l.Run(ctx)
 	}
+	roles["late member"] = func() {
+		l := must(NewLoop())
+		server := must(l.Listen(ctx, "unix:late"))
+		conn := must(server.Accept())
+		io.WriteString(conn, "accepted")
+		server.Accept()
+		fmt.Fprint(conn, isClosed(must(l.Member()).Stopping()))
+	}
 	// The first server to return ends the program, as with log.Fatal(ListenAndServe(...)).
 	roles["two servers"] = func() {
 		stopping := make(chan struct{})
@@ -148,6 +156,21 @@ func TestAPrimaryAndItsMembers(t *testing.T) {
 	ok(t, c.Broadcast(ctx, "leave", nil))
 	equal(t, must(workers[0].Wait(ctx)).Success(), true)
 	ok(t, c.Stop(ctx))
+}
+
+func TestAMemberThatIsGotLateKnowsThatItIsStopping(t *testing.T) {
+	l, ctx := testLoop(t)
+	t.Chdir(t.TempDir())
+	command := child("late member")
+	c := must(l.NewCluster(ClusterOptions{Command: &command}))
+	ok(t, c.Scale(1))
+	l.Start()
+	ok(t, c.WaitStarted(ctx))
+	conn := must(net.Dial("unix", "late"))
+	defer conn.Close()
+	must(io.ReadFull(conn, make([]byte, len("accepted"))))
+	ok(t, c.Stop(ctx))
+	equal(t, string(must(io.ReadAll(conn))), "true")
 }
 
 func TestABrokenProgramFailsTheStart(t *testing.T) {

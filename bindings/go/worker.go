@@ -119,6 +119,9 @@ func (l *Loop) Member() (*Member, error) {
 			}
 			m.listen("stopping", stop)
 			m.listen("close", stop)
+			if raw.MemberIsStopping(object) > 0 {
+				stop(nil)
+			}
 			return m
 		})
 }

@@ -126,6 +126,7 @@
     <elf-symbol name='six_loop_unhold' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='six_member_broadcast' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='six_member_get' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='six_member_is_stopping' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='six_member_ready' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='six_member_send' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='six_member_withdraw' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -782,6 +783,10 @@
       <parameter type-id='80f4b756'/>
       <parameter type-id='40aa3d74'/>
       <return type-id='78e2f33b'/>
+    </function-decl>
+    <function-decl name='six_member_is_stopping' mangled-name='six_member_is_stopping' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='six_member_is_stopping'>
+      <parameter type-id='2322686c'/>
+      <return type-id='3ff5601b'/>
     </function-decl>
     <function-decl name='six_member_ready' mangled-name='six_member_ready' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='six_member_ready'>
       <parameter type-id='2322686c'/>

@@ -354,6 +354,11 @@ class Member(_Sender, kind="member"):
     It emits "message" (message), "broadcast" (name, message), "drain", "stopping" and "close".
     """
 
+    @property
+    def stopping(self) -> bool:
+        """Whether it has emitted "stopping"."""
+        return bool(raw.six_member_is_stopping(self))
+
     def send(self, message: object) -> bool:
         """Has the primary emit "message". False means: `await drain()` before sending more."""
         return self._send_by(raw.six_member_send, message)

@@ -22,6 +22,23 @@ def start(body, **options):
     return cluster.Cluster([sys.executable, "-c", source], main=False, **options)
 
 
+def test_a_member_knows_whether_it_is_stopping():
+    body = """
+        print(member.stopping, flush=True)
+        member.on("stopping", lambda: print(member.stopping, flush=True)).ready()
+    """
+
+    async def main():
+        async with start(body, stdout=PIPE) as primary:
+            worker = primary.fork()
+            output = worker.process.stdout
+            await primary
+            worker.withdraw()
+            assert await output.read_all() == b"False\nTrue\n"
+
+    sixphase.run(main())
+
+
 def test_a_worker_tells_of_itself():
     body = "net.Server().listen(); member.send({'id': cluster.worker_id(), 'pid': os.getpid()})"
 

@@ -238,6 +238,9 @@ SIX_API six_status six_member_send(six_member *member, const six_value *message)
 SIX_API six_status six_member_broadcast(six_member *member, const char *name,
                                         const six_value *message);
 
+/** Returns 1 from its "stopping" on, for code that may start too late to hear that, and else 0. */
+SIX_API int32_t six_member_is_stopping(six_member *member);
+
 /** Tells the primary that this worker is ready. */
 SIX_API six_status six_member_ready(six_member *member);
 

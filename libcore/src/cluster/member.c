@@ -176,6 +176,11 @@ six_status six_member_get(six_loop *loop, six_member **out) {
     return SIX_OK;
 }
 
+int32_t six_member_is_stopping(six_member *member) {
+    SX_ENTER_EVEN_CLOSED(member, &member_class);
+    return member->leaving;
+}
+
 static six_status after_sending(six_member *member, six_status status) {
     member->wants_drain |= status == SIX_FULL || status == SIX_ELIMIT;
     update_activity(member);

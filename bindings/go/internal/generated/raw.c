@@ -1403,6 +1403,19 @@ int _wrap_MemberBroadcast_raw_edaeb35ea84ffa3d(char *_swig_go_0, _gostring_ _swi
 }
 
 
+int _wrap_MemberIsStopping_raw_edaeb35ea84ffa3d(char *_swig_go_0) {
+  six_member *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = (six_member *)_swig_go_0;
+  
+  result = six_member_is_stopping(arg1);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
 int _wrap_MemberReady_raw_edaeb35ea84ffa3d(char *_swig_go_0) {
   six_member *arg1 = 0 ;
   six_status result;

@@ -351,6 +351,7 @@ extern int _wrap_WorkerWithdraw_raw_edaeb35ea84ffa3d(swig_voidp arg1, _Bool arg2
 extern int _wrap_MemberGet_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2);
 extern int _wrap_MemberSend_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_voidp arg2);
 extern int _wrap_MemberBroadcast_raw_edaeb35ea84ffa3d(swig_voidp arg1, swig_type_29 arg2, swig_voidp arg3);
+extern int _wrap_MemberIsStopping_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern int _wrap_MemberReady_raw_edaeb35ea84ffa3d(swig_voidp arg1);
 extern int _wrap_MemberWithdraw_raw_edaeb35ea84ffa3d(swig_voidp arg1, _Bool arg2);
 extern int _wrap_SystemdNotify_raw_edaeb35ea84ffa3d(swig_type_30 arg1);
@@ -1316,6 +1317,14 @@ _swig_i_2 = (*byte)(arg3)
 	if Swig_escape_always_false {
 		Swig_escape_val = _swig_i_1
 	}
+	return swig_r
+}
+
+func MemberIsStopping(arg1 unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 *byte
+_swig_i_0 = (*byte)(arg1)
+	swig_r = (int32)(C._wrap_MemberIsStopping_raw_edaeb35ea84ffa3d(C.swig_voidp(_swig_i_0)))
 	return swig_r
 }
 

@@ -6114,6 +6114,33 @@ fail:
 }
 
 
+SWIGINTERN PyObject *_wrap_six_member_is_stopping(PyObject *self, PyObject *args) {
+  PyObject *resultobj = 0;
+  six_member *arg1 = 0 ;
+  PyObject *swig_obj[1] ;
+  int outputs = 1 ;
+  int32_t result;
+  
+  (void)self;
+  if (!args) SWIG_fail;
+  swig_obj[0] = args;
+  {
+    TAKES("member", "Object | None");
+    if (sp_object_pointer(swig_obj[0], (void **)&arg1) < 0) SWIG_fail;
+  }
+  result = six_member_is_stopping(arg1);
+  {
+    RETURNS("int");
+    resultobj = sp_checked(result);
+    (void)outputs;
+    if (!resultobj) SWIG_fail;
+  }
+  return resultobj;
+fail:
+  return NULL;
+}
+
+
 SWIGINTERN PyObject *_wrap_six_member_ready(PyObject *self, PyObject *args) {
   PyObject *resultobj = 0;
   six_member *arg1 = 0 ;
@@ -13528,6 +13555,7 @@ static PyMethodDef SwigMethods[] = {
 	 { "six_member_get", _wrap_six_member_get, METH_O, NULL},
 	 { "six_member_send", _wrap_six_member_send, METH_VARARGS, NULL},
 	 { "six_member_broadcast", _wrap_six_member_broadcast, METH_VARARGS, NULL},
+	 { "six_member_is_stopping", _wrap_six_member_is_stopping, METH_O, NULL},
 	 { "six_member_ready", _wrap_six_member_ready, METH_O, NULL},
 	 { "six_member_withdraw", _wrap_six_member_withdraw, METH_VARARGS, NULL},
 	 { "six_systemd_notify", _wrap_six_systemd_notify, METH_O, NULL},

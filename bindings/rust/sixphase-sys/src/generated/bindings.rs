@@ -655,6 +655,7 @@ unsafe extern "C" {
         name: *const ::core::ffi::c_char,
         message: *const six_value,
     ) -> six_status;
+    pub fn six_member_is_stopping(member: *mut six_member) -> i32;
     pub fn six_member_ready(member: *mut six_member) -> six_status;
     pub fn six_member_withdraw(member: *mut six_member, replace: bool) -> six_status;
     pub fn six_systemd_notify(state: *const ::core::ffi::c_char) -> i32;

@@ -9,7 +9,6 @@ use crate::{ListenerId, Message, Outcome, Result, current, sys};
 #[derive(Default)]
 struct State {
     followed: Cell<bool>,
-    stopping: Cell<bool>,
     full: Cell<bool>,
 }
 
@@ -92,9 +91,11 @@ impl Member {
     /// Waits until the worker is withdrawn, or its primary has died: time to end all other work.
     pub async fn stopping(&self) -> Result<()> {
         if !self.0.data().followed.replace(true) && self.is_open() {
-            self.0.follow("stopping", |state, _| state.stopping.set(true))?;
+            // Not before, since a listener keeps the loop running.
+            self.0.follow("stopping", |_, _| ())?;
         }
-        self.0.next(|state| state.stopping.get().then_some(())).await.map(drop)
+        let is_stopping = || raw!(six_member_is_stopping(self.as_ptr())) == 1;
+        self.0.next(|_| is_stopping().then_some(())).await.map(drop)
     }
 
     /// Waits until the worker has left: its servers have closed, and all that it sent has gone.

@@ -88,6 +88,25 @@ fn messages_and_broadcasts_reach_both_sides() {
 }
 
 #[test]
+fn a_handler_that_asks_late_learns_that_its_worker_is_stopping() {
+    run(async {
+        let ((cluster, address), trace) = (start("worker", 1).await?, Trace::default());
+        let (seen, client) = (trace.clone(), Stream::connect(&address).await?);
+        cluster.on_message(move |_, _| seen.add("echo"))?;
+        let head = "Host: h\r\nExpect: 100-continue\r\nContent-Length: 1\r\n\r\n";
+        client.send(format!("POST /until-stopping HTTP/1.1\r\n{head}")).await?;
+        client.recv().await?;
+        let worker = cluster.workers()?.remove(0);
+        worker.withdraw(false)?;
+        worker.send(1)?;
+        until(|| trace.text() == "echo").await;
+        client.send("x").await?;
+        assert!(client.recv().await?.ok_or("it was cut")?.starts_with(b"HTTP/1.1 200"));
+        Ok(cluster.stop().await?)
+    });
+}
+
+#[test]
 fn a_broken_program_fails_the_start_or_the_reload() {
     run(async {
         let cluster = Cluster::new(&Command::new("false"))?;

@@ -44,6 +44,9 @@ async fn native(request: Request) -> Result<()> {
         sixphase::time::sleep(PAUSE).await?;
     }
     let body = request.read_all().await?;
+    if request.path() == b"/until-stopping" {
+        Member::get()?.stopping().await?;
+    }
     request.respond(200, &[], answer(&body))
 }
 
