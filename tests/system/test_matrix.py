@@ -53,12 +53,12 @@ def test_the_newest_libraries():
     channel = "--override-channels", "--channel", "conda-forge"
     shutil.rmtree(prefix, ignore_errors=True)
     run("micromamba", "create", "--yes", "--prefix", prefix, *channel, *libraries)
-    (llhttp,) = unpack("llhttp", "testing", "libllhttp-dev").glob("lib/*/pkgconfig")
+    (llhttp,) = unpack("llhttp", "testing", "~n^libllhttp !~v").glob("lib/*/pkgconfig")
     out = build("newest", "-DSIXPHASE_CTL=OFF", PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig:{llhttp}")
     loaded = output("ldd", out / "libcore/libsixphase.so")
     for name in "uv", "cares", "ssl", "crypto", "nghttp2", "z":
         assert f"{prefix}/lib/lib{name}.so" in loaded
-    assert f"{llhttp.parent}/libllhttp.a" in (out / "build.ninja").read_text()
+    assert f"{llhttp.parent}/libllhttp." in (out / "build.ninja").read_text()
     run(*ctest(out))
 
 
