@@ -21,6 +21,8 @@ function(wrap target scope)
   target_link_options(${target} ${scope} ${ARGN})
 endfunction()
 
+wrap(fuzz_support INTERFACE six_now)
+
 function(add_sanitized_test name)
   if(SIXPHASE_SANITIZE MATCHES address)
     add_test(NAME ${name} COMMAND ${name})

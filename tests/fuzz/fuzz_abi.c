@@ -6,6 +6,7 @@
  * its release. A completion must run exactly once, and never inside the call that started it. */
 #include "support/fuzz.h"
 
+#include <pthread.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -30,6 +31,8 @@ static struct {
     size_t ticket_count;
     unsigned calls;
     unsigned depth;
+    /* The call is being made on a thread that is not the loop's. */
+    bool is_foreign;
     text arguments;
 } machine;
 
@@ -92,6 +95,7 @@ static void reenter(void) {
 static six_status on_call(uintptr_t user, const six_value *args, size_t count) {
     ticket *self = &machine.tickets[user];
     check(self->state == STORED || (self->state == OFFERED && self->habit == REPEATS));
+    check(!machine.is_foreign);
     check(self->calls++ == 0 || self->habit == REPEATS);
     for (size_t i = 0; i < count; i++) {
         if (args[i].kind == SIX_ID) {
@@ -120,6 +124,7 @@ static six_status on_step(uintptr_t user, const six_value *args, size_t count) {
 static void on_release(uintptr_t user) {
     ticket *self = &machine.tickets[user];
     check(self->state == STORED || (self->state == OFFERED && self->habit == REPEATS));
+    check(!machine.is_foreign);
     check(self->calls == 1 || self->habit != COMPLETES);
     self->state = RELEASED;
     reenter();
@@ -193,6 +198,23 @@ static void make_object(void) {
     keep(other);
 }
 
+static void *call_as_foreigner(void *unused) {
+    make_call();
+    return NULL;
+}
+
+/* An emitter that it made would belong to a thread that has ended, and one that it released for the
+ * last time would be closed there. So it does neither. */
+static void call_from_another_thread(void) {
+    pthread_t thread;
+    if (!machine.is_foreign && !starts_with(machine.program, "N") && !starts_with(machine.program, "d")) {
+        machine.is_foreign = true;
+        check(pthread_create(&thread, NULL, call_as_foreigner, NULL) == 0);
+        check(pthread_join(thread, NULL) == 0);
+        machine.is_foreign = false;
+    }
+}
+
 static void call_loop(char letter) {
     uint64_t delay = letter == 'T' || letter == 'V' ? any_delay() : 0;
     uint64_t id = letter == 'C' || letter == 'U' ? any_id() : 0;
@@ -238,6 +260,12 @@ static void call_loop(char letter) {
         break;
     case 'N':
         make_object();
+        break;
+    case 'X':
+        call_from_another_thread();
+        break;
+    case 'Y':
+        skip_time();
         break;
     case '.':
         six_loop_run_nowait(loop);
@@ -455,6 +483,7 @@ static const six_slice seeds[] = {
     BYTES(SERVED "w12..(h0:33e3080e3010)w13..(w35z3)r3n3..c1."),
     BYTES(SERVED "w12..(h0;334)w34n3..d0."),
     BYTES("N601e10=0.(z1)(c1)N72N83e3030T0.!(c3)."),
+    BYTES(SERVED "w11..(Xh053Xh023Xh0135Xh073Xh083)w15..Xh033XOXT0Xc0.YY.Xh043$"),
     {0}};
 
 static const six_slice words[] = {BYTES(SERVED), BYTES("(c0)"),   BYTES("(c1)"),  BYTES("(d0)"),

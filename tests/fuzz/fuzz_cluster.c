@@ -197,6 +197,9 @@ static void act(child *self, uint8_t action, uint8_t form, six_slice payload) {
             send_with(scene.clients[form % scene.client_count], request, -1);
         }
         break;
+    case 't':
+        skip_time();
+        break;
     case 'w':
         scene.speaker = form;
         break;
@@ -338,6 +341,7 @@ static const six_slice seeds[] = {
     BYTES("\5" WELCOME BOUND OFFER OFFER MESSAGE "\1|" BROADCAST
           "tname,\1|l\0|\x21\0\2\xf0\0b,|z\0|"),
     BYTES("\1" WELCOME BOUND "\x22\2\1|s\1|k\1|"),
+    BYTES("\0" JOIN REPORT "c\0|t\0|t\0|r\0|t\0|t\0|t\0|t\0|s\0|t\0|t\0|"),
     {0}};
 
 static const six_slice words[] = {BYTES(HELLO),

@@ -2,10 +2,11 @@
  * client sends.
  *
  * Either a handler echoes each request, and the events and responses must be the same however the
- * input is cut; or each request's query scripts its handler. */
+ * input is cut; or each request's query scripts its handler, and the first "|" stands for
+ * a long body. */
 #include "support/script.h"
 
-enum { SMALL_HEADS = 1, SHORT_PIPELINE = 2, SCRIPTED = 16, HALF_CLOSE = 32, LONG_BODY = 64 };
+enum { SMALL_HEADS = 1, SHORT_PIPELINE = 2, SCRIPTED = 16 };
 
 static six_status echo(uintptr_t user, const six_value *args, size_t count) {
     const six_value *request = (const six_value *)user;
@@ -75,15 +76,13 @@ static void run(six_slice input) {
         return;
     }
     static const char filler[150000];
-    open_server(follow_script);
-    vary_settings(options);
-    connect_in_memory();
-    send_split(input, cuts);
-    send_split((six_slice){filler, options & LONG_BODY ? sizeof filler : 0}, 0);
-    if (options & HALF_CLOSE) {
-        six_stream_end(peer.client);
-        settle();
+    open_scripted_server(options);
+    send_split(take_until(&input, '|'), cuts);
+    if (input.size) {
+        send_split((six_slice){filler, sizeof filler}, 0);
+        send_split(input, cuts);
     }
+    end_conversation(options);
     close_scripted_server();
 }
 
@@ -104,12 +103,15 @@ static const six_slice seeds[] = {
     BYTES("\0\1" POST("/", "Connection: upgrade\r\nUpgrade: h2c\r\n" CHUNKED) CHUNKS GET("/", "")),
     BYTES("\x30\0" GET("/?nnir", "") GET("/?bWdwt", "") GET("/?hVlwe", "") GET("/?bwa", "")),
     BYTES("\x34\2" POST("/?RyRr", CHUNKED) CHUNKS POST("/?Ar", "Content-Length: 21\r\n")),
-    BYTES("\x70\3" POST("/?s", "Content-Length: 150000\r\nExpect: 100-continue\r\n")),
-    BYTES("\x70\0" POST("/?nRnAr", "Content-Length: 140000\r\n")),
+    BYTES("\x30\3" POST("/?s", "Content-Length: 150000\r\nExpect: 100-continue\r\n") "|\r\n"),
+    BYTES("\x30\0" POST("/?nRnAr", "Content-Length: 150000\r\n") "|" GET("/", "")),
     BYTES("\x18\0" GET("/?Z", GZIP) GET("/?zwWdt", GZIP) GET("/?f", "Range: bytes=5-\r\n")),
     BYTES("\x30\7" GET("/?u", UPGRADE KEY) "\x81\x80mask"),
     BYTES("\x30\0" GET("/?nk", UPGRADE) "other"),
     BYTES("\x12\0" GET("/?nSr", "") GET("/?F", "") GET("/?vC", "") GET("/?X", "")),
+    BYTES("\xd8\0" GET("/?G", GZIP) GET("/?bWWde", "") POST("/?Ar", CHUNKED) "9\r\nslow"),
+    BYTES("\x90\0" POST("/?RTnTnRr", "Content-Length: 9\r\n") "slow"),
+    BYTES("\x90\0" GET("/", "") "GET / HT"),
     {0}};
 
 static const six_slice words[] = {BYTES("\r\n"),

@@ -5,7 +5,7 @@
  * length. Some types are letters, which make it likelier that a mutation is still understood. */
 #include "support/script.h"
 
-enum { HALF_CLOSE = 32, FRAME_HEAD = 9, MAX_FRAME = 16384 };
+enum { FRAME_HEAD = 9, MAX_FRAME = 16384 };
 enum { DATA = 0, HEADERS = 1, CONTINUATION = 9 };
 
 static void put_frame(text *out, uint8_t type, uint8_t flags, uint8_t id, six_slice payload) {
@@ -57,6 +57,9 @@ static void send_records(six_slice input, uint8_t cuts) {
             add_bytes(&out, payload.data, payload.size);
         } else if (type == 'Z') {
             send_split(slice_of(&out), cuts);
+            if (flags) {
+                skip_time();
+            }
             clear(&out);
         } else {
             put_frame(&out, type, flags, id, payload);
@@ -83,14 +86,9 @@ static void check_frames(six_slice frames) {
 static void run(six_slice input) {
     uint8_t options = take_byte(&input);
     uint8_t cuts = take_byte(&input);
-    open_server(follow_script);
-    vary_settings(options);
-    connect_in_memory();
+    open_scripted_server(options);
     send_records(input, cuts);
-    if (options & HALF_CLOSE) {
-        six_stream_end(peer.client);
-        settle();
-    }
+    end_conversation(options);
     check_frames(slice_of(&peer.received));
     close_scripted_server();
 }
@@ -122,6 +120,9 @@ static const six_slice seeds[] = {
     BYTES("\0\0" SETTINGS GET("\1", "/?Snbwe", "") SETTLE GET("\3", "/?F", "") PING("\1") SETTLE),
     BYTES("\0\0\4\0\0\0\4\0\0\0\1|H\4\1:method CONNECT\n:authority h:1|" GET("\3", "/?lwa", "")),
     BYTES("\0\0" SETTINGS "\1\x2d\1\1\0\0\0\0\7\x82\x86\x84\x41\1h\0|\2\0\3\0\0\0\1\7|"),
+    BYTES("\x88\0" SETTINGS GET("\1", "/?bWWe", "") POST("\3", "/?Ar", "") "Z\1\0|\0\0\3slow|"
+          GET("\5", "/?G", "accept-encoding gzip") "H\0\7:method GET|"),
+    BYTES("\xc0\0" SETTINGS WINDOW("\0") GET("\1", "/?SbWWWe", "") WINDOW("\1") POST("\3", "/?bRe", "")),
     {0}};
 
 static const six_slice words[] = {BYTES(SETTINGS),

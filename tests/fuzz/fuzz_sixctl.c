@@ -188,6 +188,9 @@ static void start(void) {
     }
     scene.exit = NULL;
     app.spec = share(scene.usual_spec);
+    actions_add_own("restart", NULL);
+    settle_within(64);
+    check(running_child(0));
 }
 
 static void stop_app(void) {
@@ -216,7 +219,7 @@ static six_status on_reply(uintptr_t user, const six_value *args, size_t count) 
 }
 
 /* A line that starts with "!" has a worker exit, and one with "@" is a worker's, on Node's channel.
- * The byte after that chooses the worker. Returns whether it was such a line. */
+ * The byte after that chooses the worker. One with "#" lets time pass. Returns whether it was such a line. */
 static bool act_as_worker(six_slice line) {
     uint8_t mark = take_byte(&line);
     uint8_t number = take_byte(&line);
@@ -227,7 +230,10 @@ static bool act_as_worker(six_slice line) {
         OWNED_TEXT whole = format("%.*s\n", (int)line.size, line.data);
         send(chosen->node, whole, strlen(whole), MSG_NOSIGNAL | MSG_DONTWAIT);
     }
-    return mark == '!' || mark == '@';
+    if (mark == '#') {
+        skip_time();
+    }
+    return mark == '!' || mark == '@' || mark == '#';
 }
 
 static void check_replies(unsigned requests) {
@@ -275,6 +281,7 @@ static void converse(six_slice input) {
 static void run(six_slice input) {
     if (!loop) {
         start();
+        stop_app();
     }
     uint8_t letter = take_byte(&input);
     if (letter != 'j' && letter != 'y') {
@@ -325,7 +332,8 @@ static const six_slice seeds[] = {
                                   "1}")) "@0\"ready\"\n" ASK("reload", SPEC(",\"socket\":\"80\""))
               ASK("settle", "")),
     BYTES("p" ASK("restart", SPEC(",\"health_url\":\"http://127.0.0.1/\",\"health_grace\":0,"
-                                  "\"cron\":\"* * * * * *\",\"watch\":true")) ASK("stop", "")),
+                                  "\"cron\":\"* * * * * *\",\"watch\":true")) "#\n#\n" ASK("stop", "")),
+    BYTES("p" ASK("restart", SPEC(",\"exp_backoff_restart_delay\":1")) "!01\n#\n!01\n#\n"),
     {0}};
 
 static const six_slice words[] = {BYTES(ASK("reload", "")),

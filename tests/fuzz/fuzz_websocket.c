@@ -8,7 +8,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { SMALL_MESSAGES = 1, WITH_HANDSHAKE = 2, SMALL_LIMIT = 100 };
+enum { SMALL_MESSAGES = 1, WITH_HANDSHAKE = 2, DEAF = 4, IDLE = 8, SMALL_LIMIT = 100 };
 /* A record's form. RAW is no frame, but bytes as they are. */
 enum { LENGTH_16 = 1, LENGTH_64 = 2, DEFLATED = 4, REPEATED = 8, RAW = 16 };
 
@@ -109,7 +109,7 @@ static void put_frame(text *out, uint8_t first, uint8_t form, six_slice bytes) {
     text payload = {0};
     do {
         add_bytes(&payload, bytes.data, bytes.size);
-    } while (form & REPEATED && bytes.size && out->size < 4096 &&
+    } while (form & REPEATED && bytes.size && out->size < 140000 &&
              payload.size < (form & LENGTH_64 ? 66000U : 1100U));
     if (form & DEFLATED) {
         deflate_in_place(&payload);
@@ -138,16 +138,24 @@ static void converse(six_slice bytes, uint8_t options, uint8_t cuts) {
     seen.limit = options & SMALL_MESSAGES ? SMALL_LIMIT : 100000;
     check_ok(six_server_set(peer.server, SIX_WEBSOCKET_MAX_MESSAGE_BYTES, seen.limit));
     connect_in_memory();
+    if (options & DEAF) {
+        check_ok(six_stream_pause(peer.client));
+    }
     if (!(options & WITH_HANDSHAKE)) {
         const char *end = memmem(bytes.data, bytes.size, "\r\n\r\n", 4);
         send_split(take_bytes(&bytes, (size_t)(end + 4 - bytes.data)), 0);
     }
     send_split(bytes, cuts);
+    if (options & IDLE) {
+        /* A client that says no more is dropped, whatever state it has left things in. */
+        check(wait_out());
+    }
+    six_stream_resume(peer.client);
     six_stream_end(peer.client);
     settle();
     check(peer.ended && seen.ends == (seen.websocket != NULL));
     /* While the client is behind, only its latest ping is answered. */
-    peer.is_timed |= peer.received.size > 65536;
+    peer.is_timed |= peer.received.size > 65536 || options & DEAF;
     six_object_release(seen.websocket);
     close_server();
 }
@@ -189,6 +197,8 @@ static const six_slice seeds[] = {
     BYTES("\2\5" DEFLATE "; client_no_context_takeover\n\x41\0\xf2\x48|\x80\0\xcd\xc9\xc9\7\0|"),
     BYTES("\2\6\n\x81\0pause|\x81\0ping|\x81\0end|\x81\0late|" CLOSE),
     BYTES("\0\0\n\x81\0close|\0\x10\x82\xff\x80\0\0\0\0\0\0\0mask|"),
+    BYTES("\x08\2\n\x81\0idle|\x01\0half|"),
+    BYTES("\4\3\n\x82\x0a" "long|\x82\x0a" "long|\x89\0x|\x89\0y|"),
     {0}};
 
 static const six_slice words[] = {BYTES(DEFLATE),

@@ -35,7 +35,8 @@ int __wrap_open(const char *path, int flags, ...) {
     va_start(rest, flags);
     mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
     va_end(rest);
-    return is_inside(path) ? __real_open(path, flags, mode) : -1;
+    bool is_own_command = strcmp(path, "/proc/self/cmdline") == 0;
+    return is_own_command || is_inside(path) ? __real_open(path, flags, mode) : -1;
 }
 
 DIR *__real_opendir(const char *path);

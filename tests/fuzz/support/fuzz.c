@@ -12,6 +12,8 @@
 six_loop *loop;
 bool is_in_input;
 
+static _Atomic uint64_t skipped;
+
 void fail(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -149,6 +151,7 @@ void note_descriptors(void) {
 void check_descriptors(void) { check(open_descriptors() == descriptors_before); }
 
 void open_loop(void) {
+    skipped = 0;
     note_descriptors();
     check_ok(six_loop_new(&loop));
 }
@@ -189,6 +192,31 @@ void turn_before(uint64_t deadline, const char *waiting_for) {
     }
     wait_for_work(1);
     turn();
+}
+
+static bool has_jobs(six_pool *pool) {
+    return six_pool_metric(pool, SIX_LANE_ALL, SIX_POOL_QUEUED) > 0 ||
+           six_pool_metric(pool, SIX_LANE_ALL, SIX_POOL_RUNNING) > 0;
+}
+
+void finish_jobs(void) {
+    six_pool *pool;
+    check_ok(six_loop_pool(loop, &pool));
+    for (unsigned turns = 0; has_jobs(pool) || wait_for_work(0); turns++) {
+        check(turns < 100000);
+        turn_before(UINT64_MAX, "jobs");
+    }
+    six_object_release(pool);
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+uint64_t __real_six_now(void);
+uint64_t __wrap_six_now(void) { return __real_six_now() + skipped; }
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+void skip_time(void) {
+    /* A loop that lasts for a whole campaign must not come to the clock's end. */
+    skipped += skipped < INT64_MAX / 2 ? 35 * SECOND : 0;
 }
 
 six_status ignore(uintptr_t user, const six_value *args, size_t count) { return SIX_OK; }

@@ -84,6 +84,11 @@ void turn_before(uint64_t deadline, const char *waiting_for);
     for (uint64_t give_up = six_now() + 30 * SECOND; !(condition);) \
     turn_before(give_up, #condition)
 
+/* Settles, and goes on for as long as the pool has jobs. */
+void finish_jobs(void);
+/* Puts the library's clock forward by more than any usual timeout's half. */
+void skip_time(void);
+
 six_status ignore(uintptr_t user, const six_value *args, size_t count);
 
 /* Returns an empty folder of this process, which is removed when it exits. */

@@ -63,6 +63,14 @@ void send_split(six_slice bytes, uint8_t cuts) {
     }
 }
 
+bool wait_out(void) {
+    for (int i = 0; i < 12 && six_server_connections(peer.server) > 0; i++) {
+        skip_time();
+        settle();
+    }
+    return six_server_connections(peer.server) <= 0;
+}
+
 void close_server(void) {
     static const char field[] = "\r\ndate: ";
     static const size_t size = sizeof "\r\ndate: Mon, 04 Jan 2027 10:00:00 GMT" - 1;

@@ -26,6 +26,9 @@ void use_client(six_stream *client);
  * byte is a piece, and any other number seeds a few cuts. */
 void send_split(six_slice bytes, uint8_t cuts);
 
+/* Lets all timeouts pass. Returns whether the server then has no connection. */
+bool wait_out(void);
+
 /* Closes the loop, and overwrites the dates in what was received. The caller clears both texts. */
 void close_server(void);
 

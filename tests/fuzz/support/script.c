@@ -117,6 +117,9 @@ static void act(script *self, char letter) {
     case 'c':
         six_http_respond(server, id, 200, fields + 2, 2, "hello", 5);
         break;
+    case 'G':
+        six_http_respond(server, id, 200, fields, 1, filler, sizeof filler);
+        break;
     case 'Z':
         six_http_respond(server, id, 200, fields, 1, filler, 2000);
         break;
@@ -164,6 +167,9 @@ static void act(script *self, char letter) {
         break;
     case 'u':
         accept_websocket(self);
+        break;
+    case 'T':
+        skip_time();
         break;
     case 'S':
         six_server_stop(server, 30 * SECOND);
@@ -284,6 +290,25 @@ void vary_settings(uint8_t options) {
         check_ok(six_server_set(server, SIX_HTTP_LOG_FORMAT, options % 3));
         check_ok(six_server_set(server, SIX_HTTP_GZIP_LEVEL, 1));
         check_ok(six_http_set_text(server, SIX_HTTP_COMMON_HEADERS, "server: s\nx-a: c"));
+    }
+}
+
+void open_scripted_server(uint8_t options) {
+    open_server(follow_script);
+    vary_settings(options);
+    connect_in_memory();
+    if (options & DEAF) {
+        check_ok(six_stream_pause(peer.client));
+    }
+}
+
+void end_conversation(uint8_t options) {
+    if (options & HALF_CLOSE) {
+        six_stream_end(peer.client);
+    }
+    finish_jobs();
+    if (options & IDLE) {
+        wait_out();
     }
 }
 
