@@ -177,6 +177,34 @@ def test_a_stop_cuts_a_reload_short(ctl):
     assert ctl.pids() == [0, 0]
 
 
+def test_a_stop_does_not_wait_for_the_drain_of_a_reload(ctl):
+    port, _ = serve(ctl, "node", instances=1, drain_timeout="10m", kill_timeout=100)
+    (old,) = ctl.pids()
+    with socket.create_connection(("127.0.0.1", port)) as slow:
+        slow.sendall(b"POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 9\r\n\r\nhalf")
+        answerer(port)
+        with ctl.popen("reload", "app"):
+            wait_until(lambda: ctl.pids() != [old])
+            ctl("stop", "app")
+    assert not is_running(old)
+
+
+def test_a_stop_does_not_wait_for_the_start_that_ends_a_reload(ctl):
+    script = "trap 'echo leaving; until [ -e go ]; do sleep 0.01; done; exit' INT; echo up; "
+    app = {"name": "app", "script": ctl.write("app.sh", script + "while :; do sleep 0.01; done")}
+    ctl("start", ctl.ecosystem(app | {"min_uptime": 0, "kill_timeout": "10m"}))
+    ctl.await_log("up")
+    never_ready = {"wait_ready": True, "listen_timeout": "10m", "kill_timeout": "10m"}
+    with ctl.popen("reload", ctl.ecosystem(app | never_ready)) as reload:
+        ctl.await_log("leaving")
+        with ctl.popen("stop", "app") as stop:
+            wait_until(lambda: "cut short" in (ctl.home / "sixctl.log").read_text())
+            ctl.write("go", "")
+            assert stop.wait() == 0
+        assert "cut short" in reload.stderr.read()
+    assert ctl.log().count("up") == 1
+
+
 def test_a_node_app_may_try_a_port_and_close_it(ctl):
     script = """
     const net = require('net');

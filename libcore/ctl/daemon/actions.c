@@ -40,6 +40,26 @@ void actions_fail(char *message) {
     app_wake();
 }
 
+/* Returns whether a reload had yet to replace it. */
+static bool cut_reload_short(instance *target) {
+    bool is_owed = target->successor || target->goal == GOAL_REPLACE;
+    if (target->successor) {
+        worker_end(target->successor, false);
+        target->successor = NULL;
+    }
+    if (target->goal == GOAL_RESTART && is(queue, "reload")) {
+        instance_end(target, GOAL_HALT, false);
+        is_owed = true;
+    }
+    for (worker *each = app.workers; each; each = each->next) {
+        if (each->instance == target && !each->joined &&
+            (each->stage == DRAINING || each->stage == LINGERING)) {
+            worker_end(each, false);
+        }
+    }
+    return is_owed;
+}
+
 /* A stop does not wait for a start or a reload that may take minutes. */
 static void stop_waiting(const action *stop) {
     for (instance *each = app.instances; each; each = each->next) {
@@ -47,9 +67,7 @@ static void stop_waiting(const action *stop) {
             continue;
         }
         each->awaited = false;
-        if (each->successor) {
-            worker_end(each->successor, false);
-            each->successor = NULL;
+        if (cut_reload_short(each)) {
             actions_fail(format("the reload was cut short by a stop"));
         }
     }
@@ -68,9 +86,6 @@ void actions_add(six_stream *client, json *request) {
     *link = allocate(sizeof **link);
     **link = (action){.client = client, .request = share(request)};
     six_object_retain(client);
-    if (is(*link, "stop delete")) {
-        stop_waiting(*link);
-    }
     app_wake();
 }
 
@@ -239,7 +254,14 @@ static void finish(action *self) {
 void actions_review(void) {
     if (queue && !queue->begun) {
         begin(queue);
-    } else if (queue && proceed(queue)) {
+        return;
+    }
+    for (const action *later = queue ? queue->next : NULL; later; later = later->next) {
+        if (is(later, "stop delete")) {
+            stop_waiting(later);
+        }
+    }
+    if (queue && proceed(queue)) {
         finish(queue);
     }
 }
