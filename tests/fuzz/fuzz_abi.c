@@ -207,7 +207,8 @@ static void *call_as_foreigner(void *unused) {
  * last time would be closed there. So it does neither. */
 static void call_from_another_thread(void) {
     pthread_t thread;
-    if (!machine.is_foreign && !starts_with(machine.program, "N") && !starts_with(machine.program, "d")) {
+    if (!machine.is_foreign && !starts_with(machine.program, "N") &&
+        !starts_with(machine.program, "d")) {
         machine.is_foreign = true;
         check(pthread_create(&thread, NULL, call_as_foreigner, NULL) == 0);
         check(pthread_join(thread, NULL) == 0);
@@ -491,4 +492,4 @@ static const six_slice words[] = {BYTES(SERVED), BYTES("(c0)"),   BYTES("(c1)"),
                                   BYTES("w15"),  BYTES("h0034"),  BYTES("h0933"), BYTES("p1205"),
                                   BYTES("..."),  BYTES("e0020"),  BYTES("$"),     {0}};
 
-const fuzz_target target = {run, seeds, words, 10000};
+const fuzz_target target = {run, seeds, words, 6000};

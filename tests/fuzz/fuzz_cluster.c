@@ -242,7 +242,7 @@ static void act(child *self, uint8_t action, uint8_t form, six_slice payload) {
 static void start_primary(uint8_t options) {
     static const char *const events[] = {"listening", "exit", "reload", "log", "error"};
     six_command *command;
-    check_ok(six_command_new("/worker", &command));
+    check_ok(six_command_new("/bin/true", &command));
     check_ok(six_cluster_new(loop, command, &scene.cluster));
     six_object_release(command);
     six_cluster *cluster = scene.cluster;
@@ -262,6 +262,8 @@ static void start_primary(uint8_t options) {
         check_ok(six_cluster_set(cluster, SIX_CLUSTER_EXIT_TIMEOUT_NS, 1));
     }
     check_ok(six_cluster_scale(cluster, 2));
+    settle_within(1);
+    check(running_child(0));
 }
 
 static void start_worker(uint8_t options) {

@@ -120,9 +120,10 @@ static const six_slice seeds[] = {
     BYTES("\0\0" SETTINGS GET("\1", "/?Snbwe", "") SETTLE GET("\3", "/?F", "") PING("\1") SETTLE),
     BYTES("\0\0\4\0\0\0\4\0\0\0\1|H\4\1:method CONNECT\n:authority h:1|" GET("\3", "/?lwa", "")),
     BYTES("\0\0" SETTINGS "\1\x2d\1\1\0\0\0\0\7\x82\x86\x84\x41\1h\0|\2\0\3\0\0\0\1\7|"),
-    BYTES("\x88\0" SETTINGS GET("\1", "/?bWWe", "") POST("\3", "/?Ar", "") "Z\1\0|\0\0\3slow|"
-          GET("\5", "/?G", "accept-encoding gzip") "H\0\7:method GET|"),
-    BYTES("\xc0\0" SETTINGS WINDOW("\0") GET("\1", "/?SbWWWe", "") WINDOW("\1") POST("\3", "/?bRe", "")),
+    BYTES("\x88\0" SETTINGS GET("\1", "/?bWWe", "") POST("\3", "/?Ar", "") "Z\1\0|\0\0\3slow|" GET(
+        "\5", "/?G", "accept-encoding gzip") "H\0\7:method GET|"),
+    BYTES("\xc0\0" SETTINGS WINDOW("\0") GET("\1", "/?SbWWWe", "") WINDOW("\1")
+              POST("\3", "/?bRe", "")),
     {0}};
 
 static const six_slice words[] = {BYTES(SETTINGS),

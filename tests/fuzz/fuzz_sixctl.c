@@ -194,13 +194,15 @@ static void start(void) {
 }
 
 static void stop_app(void) {
-    unsigned tries = 0;
-    do {
-        /* Each stop cuts short the one command that is being carried out. */
-        check(tries++ < 8 * MAX_LINES);
-        actions_add_own("stop", NULL);
-        settle_within(64);
-    } while (!actions_are_idle() || app.workers);
+    /* With the usual spec, since a cron pattern would start it again. */
+    OWNED_JSON request = request_new("stop");
+    put(request, "spec", share(scene.usual_spec));
+    actions_add(NULL, request);
+    /* No time passes, so it must not wait for any. */
+    for (unsigned turns = 0; !actions_are_idle() || app.workers; turns++) {
+        check(turns < 100 * MAX_LINES);
+        settle_within(1);
+    }
     check(!app_is_running() && !running_child(0));
 }
 
@@ -208,7 +210,6 @@ static void put_back(void) {
     stop_app();
     OWNED_JSON request = request_new("scale");
     put_number(request, "count", 1);
-    put(request, "spec", share(scene.usual_spec));
     actions_add(NULL, request);
     stop_app();
 }
@@ -219,7 +220,8 @@ static six_status on_reply(uintptr_t user, const six_value *args, size_t count) 
 }
 
 /* A line that starts with "!" has a worker exit, and one with "@" is a worker's, on Node's channel.
- * The byte after that chooses the worker. One with "#" lets time pass. Returns whether it was such a line. */
+ * The byte after that chooses the worker. One with "#" lets time pass. Returns whether it was such
+ * a line. */
 static bool act_as_worker(six_slice line) {
     uint8_t mark = take_byte(&line);
     uint8_t number = take_byte(&line);
@@ -332,8 +334,11 @@ static const six_slice seeds[] = {
                                   "1}")) "@0\"ready\"\n" ASK("reload", SPEC(",\"socket\":\"80\""))
               ASK("settle", "")),
     BYTES("p" ASK("restart", SPEC(",\"health_url\":\"http://127.0.0.1/\",\"health_grace\":0,"
-                                  "\"cron\":\"* * * * * *\",\"watch\":true")) "#\n#\n" ASK("stop", "")),
+                                  "\"cron\":\"* * * * * *\",\"watch\":true")) "#\n#\n" ASK("stop",
+                                                                                           "")),
     BYTES("p" ASK("restart", SPEC(",\"exp_backoff_restart_delay\":1")) "!01\n#\n!01\n#\n"),
+    BYTES("p" ASK("restart", "") NODE("listening", "") ASK("reload", "")
+              ASK("restart", SPEC(",\"wait_ready\":1"))),
     {0}};
 
 static const six_slice words[] = {BYTES(ASK("reload", "")),

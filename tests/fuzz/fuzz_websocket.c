@@ -198,7 +198,9 @@ static const six_slice seeds[] = {
     BYTES("\2\6\n\x81\0pause|\x81\0ping|\x81\0end|\x81\0late|" CLOSE),
     BYTES("\0\0\n\x81\0close|\0\x10\x82\xff\x80\0\0\0\0\0\0\0mask|"),
     BYTES("\x08\2\n\x81\0idle|\x01\0half|"),
-    BYTES("\4\3\n\x82\x0a" "long|\x82\x0a" "long|\x89\0x|\x89\0y|"),
+    BYTES("\4\3\n\x82\x0a"
+          "long|\x82\x0a"
+          "long|\x89\0x|\x89\0y|"),
     {0}};
 
 static const six_slice words[] = {BYTES(DEFLATE),

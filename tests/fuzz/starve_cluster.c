@@ -111,7 +111,7 @@ static void run_cluster(uint64_t policy) {
     static bool stopping;
     stopping = false;
     memset(&scene, 0, sizeof scene);
-    MAKE(six_command, command, six_command_new("/worker", out));
+    MAKE(six_command, command, six_command_new("/bin/true", out));
     MAKE(six_cluster, cluster, six_cluster_new(loop, command, out));
     scene.cluster = cluster;
     const bool *closed = follow(cluster);
