@@ -58,6 +58,7 @@ void sp_retake_gil(void) {
 static six_status drop_gil(uintptr_t user, const six_value *args, size_t Py_UNUSED(count)) {
     sp_loop *loop = (sp_loop *)user;
     bool may_block = args->bits;
+    loop->first_writer = NULL;
     if (loop->lazy && left_dropped) {
         /* Had anything been ready, the prepare phase would have taken the GIL to run it. */
         loop->ready_at_poll = false;

@@ -176,6 +176,8 @@ struct sp_loop {
     PyThreadState *polling_thread;
     /* The thread that is inside the core's run, if any. */
     PyThreadState *runner;
+    /* The first transport to write since the last poll. It is only compared. */
+    const void *first_writer;
     /* Python functions that are on the pool or wait for it. */
     size_t pool_calls;
 };

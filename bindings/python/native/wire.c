@@ -11,6 +11,8 @@ typedef struct {
     PyObject *protocol;
     /* The dict behind get_extra_info. */
     PyObject *extra;
+    /* How many bytes may wait for the end of a busy turn. */
+    Py_ssize_t hold_limit;
     char closing;
     char writable;
     char flowing;
@@ -82,7 +84,25 @@ static PyObject *queue(const wire *self, PyObject *data) {
     return status < 0 && status != SIX_ECLOSED ? sp_raise(status) : Py_NewRef(Py_None);
 }
 
+/* Once a second transport writes, the turn is a busy one, and its small writes are left for the
+ * core to send together. That keeps Python and the kernel from evicting each other's code, and
+ * wakes the peers once. A lone transport's writes leave at once, as in asyncio. */
+static bool may_hold(const wire *self) {
+    sp_loop *loop = self->loop;
+    if (!loop->first_writer) {
+        loop->first_writer = self;
+    }
+    if (loop->first_writer == self || !loop->runner) {
+        return false;
+    }
+    int64_t queued = six_stream_queued(self->stream.pointer);
+    return queued >= 0 && queued <= self->hold_limit;
+}
+
 static PyObject *flush(const wire *self) {
+    if (may_hold(self)) {
+        Py_RETURN_NONE;
+    }
     six_stream_flush(self->stream.pointer);
     if (!self->writable || six_stream_queued(self->stream.pointer) == 0) {
         Py_RETURN_NONE;
@@ -209,6 +229,7 @@ static PyTypeObject wire_type = {
                                    METH_FASTCALL | METH_KEYWORDS, NULL},
                                   {0}},
     .tp_members = (PyMemberDef[]){{"protocol", T_OBJECT, offsetof(wire, protocol), 0, NULL},
+                                  {"hold_limit", T_PYSSIZET, offsetof(wire, hold_limit), 0, NULL},
                                   {"closing", T_BOOL, offsetof(wire, closing), 0, NULL},
                                   {"flowing", T_BOOL, offsetof(wire, flowing), 0, NULL},
                                   {"writable", T_BOOL, offsetof(wire, writable), 0, NULL},

@@ -102,15 +102,23 @@ class Loop(WatchingLoop, asyncio.SelectorEventLoop):
                 self._run_core()
             if self._until_idle:
                 self._stopping = True
-        except Exception as error:
+        except BaseException as error:
+            self._send_held()
             # As in Node, what a listener or a timer leaves unhandled ends the run.
-            if self.get_exception_handler() is None:
+            if not isinstance(error, Exception) or self.get_exception_handler() is None:
                 raise
             self.call_exception_handler({"message": "Unhandled error", "exception": error})
         finally:
             if held:
                 with contextlib.suppress(Error):
                     raw.six_loop_unhold(self)
+
+    def _send_held(self) -> None:
+        """Sends what a turn that was cut short would have sent at its end."""
+        for transport in list(self._transports.values()):
+            if isinstance(transport, SocketTransport):
+                with contextlib.suppress(Error):
+                    transport._send_held()
 
     @contextlib.contextmanager
     def _waking_on_signals(self) -> Iterator[None]:

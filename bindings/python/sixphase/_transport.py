@@ -10,6 +10,7 @@ import logging
 import socket
 import sys
 import warnings
+import weakref
 from asyncio import constants, transports, trsock
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,23 @@ if TYPE_CHECKING:
 logger = logging.getLogger("asyncio")
 
 _ENDS_THE_RUN = (SystemExit, KeyboardInterrupt)
+# The most that a transport keeps back until the end of a busy turn.
+_HOLD_LIMIT = 16 * 1024
+
+
+class _SocketView(trsock.TransportSocket):
+    """What get_extra_info gives as "socket"."""
+
+    __slots__ = ("_transport",)
+
+    def __init__(self, sock: socket.socket, transport: SocketTransport) -> None:
+        super().__init__(sock)
+        self._transport = weakref.ref(transport)
+
+    def shutdown(self, how: int) -> None:
+        if transport := self._transport():
+            transport._send_held()
+        super().shutdown(how)
 
 
 class SocketTransport(transports._FlowControlMixin):
@@ -73,6 +91,7 @@ class SocketTransport(transports._FlowControlMixin):
         except OSError:
             sock.close()
             raise
+        wire.hold_limit = _HOLD_LIMIT
         self._take(sock)
         self.set_protocol(protocol)
         # As attributes, these are called with no Python frame in between.
@@ -99,7 +118,7 @@ class SocketTransport(transports._FlowControlMixin):
                 sock = socket.socket(sock.family, sock.type | socket.SOCK_NONBLOCK, sock.proto, fd)
         self._sock = sock
         self._sock_fd = sock.fileno()
-        self._extra["socket"] = trsock.TransportSocket(sock)
+        self._extra["socket"] = _SocketView(sock, self)
         for name, get in (("sockname", sock.getsockname), ("peername", sock.getpeername)):
             if name not in self._extra:
                 try:
@@ -218,7 +237,23 @@ class SocketTransport(transports._FlowControlMixin):
         self._wire.writelines(list_of_data)
 
     def get_write_buffer_size(self) -> int:
-        return raw.six_stream_queued(self._wire) if raw.six_object_is_open(self._wire) else 0
+        return self._send_held()
+
+    def _send_held(self) -> int:
+        """Offers the kernel what a busy turn has kept back, and returns how much is left."""
+        wire = self._wire
+        if not raw.six_object_is_open(wire) or not raw.six_stream_queued(wire):
+            return 0
+        raw.six_stream_flush(wire)
+        left = raw.six_stream_queued(wire) if raw.six_object_is_open(wire) else 0
+        if left:
+            raw.six_stream_want_drain(wire)
+        return left
+
+    def set_write_buffer_limits(self, high: int | None = None, low: int | None = None) -> None:
+        super().set_write_buffer_limits(high, low)
+        # Nothing is kept back that would have to pause the protocol.
+        self._wire.hold_limit = min(_HOLD_LIMIT, int(self.get_write_buffer_limits()[1]))
 
     def can_write_eof(self) -> bool:
         return True
@@ -255,10 +290,10 @@ class SocketTransport(transports._FlowControlMixin):
 
     def _on_drain(self) -> None:
         # Since the event, more may have been written, or the stream may have failed.
-        if self._lost or not raw.six_object_is_open(self._wire) or self.get_write_buffer_size():
+        if self._lost or self._send_held() or not raw.six_object_is_open(self._wire):
             return
         self._maybe_resume_protocol()
-        if self._lost or self.get_write_buffer_size():
+        if self._lost or self._send_held() or not raw.six_object_is_open(self._wire):
             return
         if self._empty_waiter is not None and not self._empty_waiter.done():
             self._empty_waiter.set_result(None)
@@ -301,9 +336,10 @@ class SocketTransport(transports._FlowControlMixin):
         if not self._closing:
             self._closing = True
             self._set_flowing(False)
+            unsent = self._send_held()
             # A stream that has failed is lost with its error, shortly.
             failed = not raw.six_object_is_open(self._wire) and not self._loop.is_closed()
-            if not failed and not self.get_write_buffer_size():
+            if not failed and not unsent:
                 self._lose(None)
 
     def abort(self) -> None:

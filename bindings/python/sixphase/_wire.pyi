@@ -8,6 +8,7 @@ from sixphase._native import LoopBase, Object
 
 class Wire(Object):
     protocol: object
+    hold_limit: int
     closing: bool
     flowing: bool
     writable: bool

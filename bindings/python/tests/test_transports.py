@@ -8,6 +8,7 @@ import random
 import select
 import socket
 import struct
+import sys
 
 import pytest
 
@@ -64,6 +65,70 @@ def test_write_has_left_when_it_returns_even_before_an_abort():
             protocol.transport.abort()
             assert await protocol.lost is None
             assert read_to_the_end(peer) == b"last"
+
+    sixphase.run(main())
+
+
+ENDINGS = {
+    "close": lambda transport: transport.close(),
+    "abort": lambda transport: transport.abort(),
+    "write_eof": lambda transport: transport.write_eof(),
+    "size": lambda transport: transport.get_write_buffer_size(),
+    "limits": lambda transport: transport.set_write_buffer_limits(0),
+    "shutdown": lambda transport: transport.get_extra_info("socket").shutdown(socket.SHUT_WR),
+    "more": lambda transport: transport.write(bytes(16 * 1024)),
+}
+
+
+@pytest.mark.parametrize("ending", [*ENDINGS, "turn"])
+def test_write_that_a_busy_turn_keeps_back_leaves_before_anything_could_miss_it(ending):
+    async def main():
+        async with connected() as (first, _), connected() as (second, peer):
+            first.transport.write(b"first")
+            second.transport.write(b"held")
+            assert not select.select([peer], [], [], 0)[0]
+            if ending == "turn":
+                await asyncio.sleep(0)
+            else:
+                assert not ENDINGS[ending](second.transport)
+            assert peer.recv(4) == b"held"
+
+    sixphase.run(main())
+
+
+def test_write_that_is_kept_back_leaves_when_an_exit_cuts_the_turn_short(loop):
+    (near, far), (other, other_far) = socket.socketpair(), socket.socketpair()
+    transports = [
+        loop.run_until_complete(loop.create_connection(asyncio.Protocol, sock=sock))[0]
+        for sock in (other, near)
+    ]
+    for transport in transports:
+        loop.call_soon(transport.write, b"last words")
+    loop.call_soon(sys.exit)
+    with far, other_far:
+        with pytest.raises(SystemExit):
+            loop.run_forever()
+        assert far.recv(99, socket.MSG_DONTWAIT) == b"last words"
+        for transport in transports:
+            transport.close()
+        loop.run_until_complete(asyncio.sleep(0))
+
+
+def test_small_writes_in_busy_turns_still_pause_a_protocol_and_all_arrive():
+    async def main():
+        async with connected() as (first, _), connected() as (second, peer):
+            count = 0
+            while not second.calls:
+                first.transport.write(b"")
+                for _ in range(10):
+                    second.transport.write(b"%999d\n" % count)
+                    count += 1
+                await asyncio.sleep(0)
+            assert second.calls == ["pause"]
+            assert second.transport.get_write_buffer_size() < 80_000
+            second.transport.close()
+            lines = (await asyncio.to_thread(read_to_the_end, peer)).split()
+            assert list(map(int, lines)) == list(range(count))
 
     sixphase.run(main())
 
