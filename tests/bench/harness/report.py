@@ -138,7 +138,7 @@ def write(page: Path, rows: Mapping[str, Row], results: Sequence[Result]) -> Non
     panels = [
         chart.Panel(title(row, result.python), row.measure.unit, result, result.verdicts(row))
         for row, result in main
-        if result.judged
+        if result.judged and row.targets
     ]
     # Each row once, on the newest interpreter.
     newest = {panel.result.row: panel._replace(verdicts=[]) for panel in reversed(panels)}
