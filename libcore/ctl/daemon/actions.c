@@ -117,7 +117,8 @@ static void scale(const json *request) {
     for (const instance *each = app.instances; each; each = each->next) {
         count++;
     }
-    int64_t wanted = get_number(request, "count") + (get_flag(request, "relative") ? count : 0);
+    int64_t wanted =
+        json_object_get_int(get(request, "count")) + (get_flag(request, "relative") ? count : 0);
     if (wanted < 1 || wanted > MAX_INSTANCES) {
         actions_fail(format("cannot have %" PRId64 " instances: the range is 1 to %d", wanted,
                             MAX_INSTANCES));

@@ -136,6 +136,11 @@ static json *create(const json *request) {
         put_text(reply, "error", "there are 1,024 apps already");
         return reply;
     }
+    int64_t count = get_number(spec, "instances");
+    if (count < 1 || count > MAX_INSTANCES) {
+        put_text(reply, "error", "an app has 1 to 512 instances");
+        return reply;
+    }
     if (json_object_object_length(apps) == 0) {
         take_ids(0);
     }
@@ -144,9 +149,9 @@ static json *create(const json *request) {
     OWNED_TEXT key = format("%016" PRIx64, random);
     OWNED_TEXT path = record_path(key);
     OWNED_JSON record = json_object_new_object();
-    int first = take_ids((int)get_number(spec, "instances"));
+    int first = take_ids((int)count);
     json *instances = json_object_new_array();
-    for (int i = 0; i < get_number(spec, "instances") && i < MAX_INSTANCES; i++) {
+    for (int i = 0; i < count; i++) {
         json *instance = json_object_new_object();
         put_number(instance, "id", first + i);
         put_number(instance, "index", i);

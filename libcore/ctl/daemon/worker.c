@@ -127,7 +127,8 @@ static void set_environment(six_command *command, const instance *owner) {
     put_number(all, get_text(app.spec, "instance_var"), owner->index);
     const char *counted = get_text(app.spec, "increment_var");
     if (*counted) {
-        put_number(all, counted, get_number(all, counted) + owner->index);
+        int64_t base = get_number(all, counted);
+        put_number(all, counted, base > INT64_MAX - owner->index ? INT64_MAX : base + owner->index);
     }
     json_object_object_foreach (all, name, value) {
         six_command_set_env(command, name, text_of(value));
