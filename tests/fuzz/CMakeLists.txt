@@ -21,7 +21,7 @@ function(wrap target scope)
   target_link_options(${target} ${scope} ${ARGN})
 endfunction()
 
-wrap(fuzz_support INTERFACE six_now)
+wrap(fuzz_support INTERFACE six_now sx_recycle_large_blocks)
 
 function(add_sanitized_test name)
   if(SIXPHASE_SANITIZE MATCHES address)

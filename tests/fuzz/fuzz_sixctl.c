@@ -307,6 +307,7 @@ static void run(six_slice input) {
 #define ASK(action, more) "{\"version\":1,\"action\":\"" action "\"" more "}\n"
 #define SPEC(more) ",\"spec\":{\"script\":\"app.js\",\"min_uptime\":0" more "}"
 #define NODE(event, more) "@0{\"cmd\":\"NODE_SIXCTL\",\"event\":\"" event "\"" more "}\n"
+#define LARGEST "9223372036854775807"
 #define ADDRESS ",\"host\":\"127.0.0.1\",\"port\":0"
 
 static const six_slice seeds[] = {
@@ -339,6 +340,11 @@ static const six_slice seeds[] = {
     BYTES("p" ASK("restart", SPEC(",\"exp_backoff_restart_delay\":1")) "!01\n#\n!01\n#\n"),
     BYTES("p" ASK("restart", "") NODE("listening", "") ASK("reload", "")
               ASK("restart", SPEC(",\"wait_ready\":1"))),
+    BYTES("p" ASK("scale", ",\"relative\":true,\"count\":" LARGEST)),
+    BYTES("p" ASK("scale",
+                  ",\"count\":2" SPEC(",\"increment_var\":\"P\",\"env\":{\"P\":" LARGEST "}"))),
+    BYTES("d" ASK("create", ",\"spec\":{\"name\":\"a\",\"instances\":1}")
+              ASK("create", ",\"spec\":{\"name\":\"b\",\"instances\":2147483647}")),
     {0}};
 
 static const six_slice words[] = {BYTES(ASK("reload", "")),
@@ -349,7 +355,7 @@ static const six_slice words[] = {BYTES(ASK("reload", "")),
                                   BYTES("!01\n"),
                                   BYTES(SPEC("")),
                                   BYTES(",\"ids\":[0,1]"),
-                                  BYTES("9223372036854775807"),
+                                  BYTES(LARGEST),
                                   BYTES("2147483647"),
                                   BYTES("1e999"),
                                   BYTES("null"),

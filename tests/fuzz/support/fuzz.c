@@ -212,6 +212,9 @@ void finish_jobs(void) {
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
 uint64_t __real_six_now(void);
 uint64_t __wrap_six_now(void) { return __real_six_now() + skipped; }
+
+/* It tunes glibc's allocator, and under a sanitizer's would double the time for an input. */
+void __wrap_sx_recycle_large_blocks(void) {}
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 void skip_time(void) {
