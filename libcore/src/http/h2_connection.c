@@ -85,6 +85,15 @@ static void send_frames(sx_task *task) {
     }
 }
 
+/* A session that has failed to read may only be deleted, so its GOAWAY is written here. */
+static void dismiss(sx_h2 *h2) {
+    const uint32_t words[] = {htonl((uint32_t)h2->newest_id), htonl(NGHTTP2_ENHANCE_YOUR_CALM)};
+    const uint8_t head[9] = {0, 0, sizeof words, NGHTTP2_GOAWAY};
+    sx_stream_write(sx_h2_stream(h2), head, sizeof head);
+    sx_stream_write(sx_h2_stream(h2), words, sizeof words);
+    begin_closing(h2);
+}
+
 static void on_data(void *context, const char *data, size_t size) {
     sx_h2 *h2 = context;
     if (!h2->session) {
@@ -94,8 +103,7 @@ static void on_data(void *context, const char *data, size_t size) {
     if (used == NGHTTP2_ERR_NOMEM) {
         sx_stream_fail(sx_h2_stream(h2), SIX_ENOMEM, "read");
     } else if (used < 0) {
-        sx_h2_must_send(h2,
-                        nghttp2_session_terminate_session(h2->session, NGHTTP2_ENHANCE_YOUR_CALM));
+        dismiss(h2);
     }
     while (!sx_list_empty(&h2->arrived) && sx_is_open(sx_h2_stream(h2))) {
         sx_exchange *exchange = SX_CONTAINER(sx_list_pop(&h2->arrived), sx_exchange, link);
