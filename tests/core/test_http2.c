@@ -3,8 +3,10 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-enum { DATA, HEADERS, RESET = 3, SETTINGS, PING = 6, GOAWAY, WINDOW, CONTINUATION };
+enum { DATA, HEADERS, PRIORITY, RESET, SETTINGS, PING = 6, GOAWAY, WINDOW, CONTINUATION };
 enum { END = 1, ACK = 1, WHOLE = 4, MAX_FRAME = 16384 };
 
 #define SHORT (30 * MS)
@@ -292,6 +294,45 @@ static void a_stalled_body_or_window_ends_its_stream(void **state) {
     assert_false(http.ended);
 }
 
+static void a_body_that_nobody_can_read_gets_its_window_back(void **state) {
+    int fd = memfd_create("body", MFD_CLOEXEC);
+    assert_int_equal(ftruncate(fd, 1 << 20), 0);
+    greet();
+    send_fields(1, 0, REQUEST("POST", "/"));
+    for (int i = 0; i < 8; i++) {
+        send_frame(DATA, 0, 1, zeros, MAX_FRAME);
+    }
+    frames();
+    size_t before = window_granted;
+    assert_ok(six_http_send_file(http.server, http.ids[0], 200, NULL, 0, fd, NULL));
+    close(fd);
+    frames();
+    assert_true(window_granted > before);
+}
+
+static void a_stream_waits_behind_another_for_as_long_as_the_client_reads(void **state) {
+    static const char body[100000];
+    static const uint8_t one_byte[] = {0, 0, 0, 1};
+    static const uint8_t after_the_first[] = {0, 0, 0, 1, 15};
+    static const uint8_t wide_streams[] = {0, 4, 1, 0, 0, 0};
+    greet();
+    send_frame(SETTINGS, 0, 0, wide_streams, sizeof wide_streams);
+    send_fields(1, END, REQUEST("GET", "/"));
+    send_fields(3, END, REQUEST("GET", "/"));
+    send_frame(PRIORITY, 0, 3, after_the_first, sizeof after_the_first);
+    assert_ok(six_http_respond(http.server, http.ids[0], 200, NULL, 0, body, sizeof body));
+    frames();
+    assert_ok(six_server_set(http.server, SIX_HTTP_STALL_TIMEOUT_NS, 4 * SHORT));
+    assert_ok(six_http_respond(http.server, http.ids[1], 200, NULL, 0, body, sizeof body));
+    for (uint64_t end = six_now() + 12 * SHORT; six_now() < end;) {
+        usleep(1000);
+        send_frame(WINDOW, 0, 0, one_byte, sizeof one_byte);
+        assert_null(strstr(frames(), "reset"));
+    }
+    RUN_UNTIL (strstr(frames(), "3:reset=8"))
+        ;
+}
+
 static void an_unfinished_header_block_times_out(void **state) {
     greet();
     assert_ok(six_server_set(http.server, SIX_HTTP_HEAD_TIMEOUT_NS, SHORT));
@@ -338,6 +379,8 @@ int main(void) {
         HTTP_TEST(a_stop_serves_what_was_on_its_way),
         HTTP_TEST(an_idle_connection_is_told_before_it_is_closed),
         HTTP_TEST(a_stalled_body_or_window_ends_its_stream),
+        HTTP_TEST(a_body_that_nobody_can_read_gets_its_window_back),
+        HTTP_TEST(a_stream_waits_behind_another_for_as_long_as_the_client_reads),
         HTTP_TEST(an_unfinished_header_block_times_out),
         HTTP_TEST(random_frames_always_end_in_a_closed_connection),
     };

@@ -92,6 +92,33 @@ static void closing_the_loop_ends_files_and_compression(void **state) {
         ;
 }
 
+static void a_body_that_nobody_can_read_does_not_hold_up_its_client(void **state) {
+    enum { SIZE = 2000000 };
+    static char noise[SIZE];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < SIZE; i++) {
+        noise[i] = (char)next_random(&seed);
+    }
+    int fd = file_of(SIZE);
+    assert_ok(six_server_set(http.server, SIX_HTTP_GZIP_LEVEL, 1));
+    for (size_t packed = 0; packed < 2; packed++) {
+        reconnect();
+        assert_ok(six_stream_pause(http.client));
+        send_text(POST("/", "Accept-Encoding: gzip\r\nContent-Length: 2000000\r\n"));
+        send_filler(SIZE);
+        assert_true(six_stream_queued(http.client));
+        assert_ok(packed
+                      ? six_http_respond(http.server, http.ids[1], 200, &text_type, 1, noise, SIZE)
+                      : send_file(0, NULL, fd));
+        RUN_UNTIL (!six_stream_queued(http.client))
+            ;
+        assert_ok(six_stream_resume(http.client));
+        RUN_UNTIL (http.received_size > SIZE)
+            ;
+    }
+    close(fd);
+}
+
 static void damaged_requests_for_a_mount_are_all_answered(void **state) {
     char folder[] = "/tmp/sixphase-XXXXXX";
     char path[64];
@@ -132,6 +159,7 @@ int main(void) {
         HTTP_TEST(another_thread_can_send_a_file_and_close_it_at_once),
         HTTP_TEST(a_client_that_goes_in_the_middle_of_a_file_raises_no_signal),
         HTTP_TEST(closing_the_loop_ends_files_and_compression),
+        HTTP_TEST(a_body_that_nobody_can_read_does_not_hold_up_its_client),
         HTTP_TEST(damaged_requests_for_a_mount_are_all_answered),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

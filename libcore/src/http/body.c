@@ -23,8 +23,9 @@ void sx_body_end(sx_exchange *exchange, sx_body_state state) {
 }
 
 six_status sx_body_add(sx_exchange *exchange, const char *data, size_t size) {
-    /* The rest of a body that nobody wants is read and dropped, to get to the next request. */
-    if (exchange->response_state == SX_RESPONSE_OVER) {
+    /* The rest of a body that nobody wants is read and dropped, to get to the next request, and
+     * because a client may send all of it before it reads. */
+    if (exchange->response_state == SX_RESPONSE_OVER || sx_exchange_is_unattended(exchange)) {
         sx_body_end(exchange, SX_BODY_BROKEN);
         return SIX_OK;
     }

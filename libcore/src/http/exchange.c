@@ -160,6 +160,9 @@ void sx_exchange_finish(sx_exchange *exchange) {
     if (exchange->body.data) {
         sx_body_drop(exchange);
     }
+    if (sx_exchange_is_unattended(exchange)) {
+        exchange->wire->want_body(exchange);
+    }
     sx_exchange_wake(exchange);
     release(exchange);
 }

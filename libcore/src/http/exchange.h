@@ -23,7 +23,7 @@ typedef struct {
     void (*cut)(sx_exchange *exchange);
     /* Returns the bytes that wait to be sent. It wakes the exchange when they have gone. */
     size_t (*queued)(sx_exchange *exchange);
-    /* The handler has asked for the body, or made room for more of it. */
+    /* The handler has asked for the body, made room for more of it, or let go of it. */
     void (*want_body)(sx_exchange *exchange);
 } sx_wire;
 
@@ -118,6 +118,11 @@ struct sx_exchange {
 /* Whether anything waits for room to write. */
 static inline bool sx_exchange_awaits_room(const sx_exchange *exchange) {
     return exchange->drainer.function || exchange->sender;
+}
+
+/* Whether the handler has let go while the server still sends its response. */
+static inline bool sx_exchange_is_unattended(const sx_exchange *exchange) {
+    return !exchange->id && exchange->response_state == SX_RESPONSE_STREAMING;
 }
 
 /* exchange.c. A new exchange has one reference, the wire's. */

@@ -20,7 +20,8 @@ static sx_h1_wait what_is_awaited(sx_h1 *h1) {
     if (h1->phase == SX_H1_BODY) {
         /* A client that expects "100 Continue" gets it only once earlier responses have gone. */
         bool held_up = h1->input.data || h1->incoming->expects_continue || h1->queue_size > 1;
-        return held_up ? SX_WAIT_NONE : SX_WAIT_BODY;
+        /* A client may also stop sending a body that is unwanted, and only read its response. */
+        return held_up || sx_exchange_is_unattended(h1->incoming) ? SX_WAIT_NONE : SX_WAIT_BODY;
     }
     if (h1->queue_size || h1->unparsed.size || sx_stream_queued(sx_h1_stream(h1))) {
         return SX_WAIT_NONE;

@@ -53,6 +53,8 @@ typedef struct sx_h2 {
     int32_t skipped[2];
     uint8_t phase;
     bool overdue;
+    /* Since the timer last looked. */
+    bool has_sent_data;
 } sx_h2;
 
 static inline sx_http_server *sx_h2_server(const sx_h2 *h2) {

@@ -59,11 +59,18 @@ static bool has_stalled(const sx_exchange *exchange, uint64_t *deadline, bool wa
     return now >= *deadline;
 }
 
+/* Whether its own window is open, and the client takes the data of others ahead of it. */
+static bool waits_its_turn(const sx_h2 *h2, const sx_exchange *exchange) {
+    return h2->has_sent_data &&
+           nghttp2_session_get_stream_remote_window_size(h2->session, exchange->h2.id) > 0;
+}
+
 static void look_at(sx_h2 *h2, sx_exchange *exchange) {
-    bool reading =
-        !exchange->h2.client_ended && !exchange->h2.withheld && !exchange->expects_continue;
+    bool reading = !exchange->h2.client_ended && !exchange->h2.withheld &&
+                   !exchange->expects_continue && !sx_exchange_is_unattended(exchange);
     /* While the whole connection is blocked, it is timed as one. */
     bool writing = (exchange->output.data || exchange->h2.ended) && !sx_h2_stream(h2)->blocked &&
+                   !waits_its_turn(h2, exchange) &&
                    !nghttp2_session_get_stream_local_close(h2->session, exchange->h2.id);
     bool read_is_late =
         has_stalled(exchange, &exchange->h2.read_deadline, reading || !exchange->h2.has_head);
@@ -98,6 +105,7 @@ static void fire(sx_timer *timer) {
     for (sx_link *link = h2->exchanges.next; link != &h2->exchanges; link = link->next) {
         look_at(h2, SX_CONTAINER(link, sx_exchange, link));
     }
+    h2->has_sent_data = false;
     bool late = phase_is_timed(h2) && sx_loop_of(stream)->now >= h2->deadline;
     if (!late || !h2->overdue) {
         h2->overdue = late;

@@ -68,9 +68,10 @@ static ssize_t size_next_frame(nghttp2_session *session, int32_t id, uint8_t *bu
 static int send_data_frame(nghttp2_session *session, nghttp2_frame *frame, const uint8_t *head,
                            size_t size, nghttp2_data_source *source, void *context) {
     (void)session, (void)source;
-    six_stream *stream = sx_h2_stream(context);
+    sx_h2 *h2 = context;
+    six_stream *stream = sx_h2_stream(h2);
     sx_blocks *blocks = &sx_loop_of(stream)->blocks;
-    sx_exchange *exchange = sx_h2_exchange(context, frame->hd.stream_id);
+    sx_exchange *exchange = sx_h2_exchange(h2, frame->hd.stream_id);
     char *room = sx_bytes_reserve(&stream->output, blocks, FRAME_HEAD_SIZE + size);
     if (!room) {
         return NGHTTP2_ERR_CALLBACK_FAILURE;
@@ -80,6 +81,7 @@ static int send_data_frame(nghttp2_session *session, nghttp2_frame *frame, const
     stream->output.end += FRAME_HEAD_SIZE + size;
     sx_bytes_consume(&exchange->output, blocks, size);
     exchange->h2.write_deadline = 0;
+    h2->has_sent_data |= size > 0;
     if (sx_exchange_awaits_room(exchange) && sx_bytes_size(&exchange->output) < SX_HIGH_WATER) {
         sx_exchange_wake(exchange);
     }
