@@ -194,6 +194,25 @@ static void deflate_is_negotiated_from_the_first_offer_that_fits(void **state) {
     assert_closed_with(1007);
 }
 
+static void a_compressed_message_goes_on_after_a_final_block(void **state) {
+    open_with(HANDSHAKE("Sec-WebSocket-Extensions: permessage-deflate\r\n"));
+    /* Stored blocks, of which the first is final. */
+    FRAME(0xc1, "\x01\x02\x00\xfd\xffgh\x00\x01\x00\xfe\xffi\x00");
+    /* Some senders end with the final block, and leave out the empty one after it. */
+    FRAME(0xc1, "\x01\x02\x00\xfd\xffgh");
+    assert_bytes("\x81\x03ghi\x81\x02gh");
+}
+
+static void a_compressed_message_that_is_cut_off_is_refused_at_every_size(void **state) {
+    /* A stored block that claims 65,535 bytes. The four that senders leave out count towards it. */
+    static const char packed[5 + 8200] = {0, (char)0xff, (char)0xff};
+    for (size_t size = 4096; size <= 8192; size *= 2) {
+        open_with(HANDSHAKE("Sec-WebSocket-Extensions: permessage-deflate\r\n"));
+        send_frame(0xc2, packed, 5 + size - 4);
+        assert_closed_with(1007);
+    }
+}
+
 static void a_compressed_message_is_limited_after_inflating(void **state) {
     static const char zeros[100000];
     char packed[1000];
@@ -326,6 +345,8 @@ int main(void) {
         HTTP_TEST(a_bad_frame_gets_its_close_code),
         HTTP_TEST(each_way_of_ending_is_told_once),
         HTTP_TEST(deflate_is_negotiated_from_the_first_offer_that_fits),
+        HTTP_TEST(a_compressed_message_goes_on_after_a_final_block),
+        HTTP_TEST(a_compressed_message_that_is_cut_off_is_refused_at_every_size),
         HTTP_TEST(a_compressed_message_is_limited_after_inflating),
         HTTP_TEST(both_directions_have_back_pressure),
         HTTP_TEST(a_silent_client_is_pinged_and_then_dropped),

@@ -12,6 +12,9 @@
  */
 enum { LEAST_TO_DEFLATE = 1024, MOST_TO_DEFLATE = 1 << 20 };
 
+/* zlib's bit in `data_type`. A message that ends anywhere else was cut off. */
+enum { BETWEEN_BLOCKS = 128 };
+
 /* What a flush ends with, and senders leave out. */
 static const char flush_tail[] = {0, 0, (char)0xff, (char)0xff};
 
@@ -89,8 +92,7 @@ six_status sx_ws_inflate(sx_http_server *server, sx_bytes *packed, sx_bytes *out
     uint64_t limit = sx_http_setting(server, SIX_WEBSOCKET_MAX_MESSAGE_BYTES);
     codec->next_in = (const Bytef *)sx_bytes_slice(packed).data;
     codec->avail_in = (uInt)sx_bytes_size(packed);
-    int result;
-    do {
+    for (;;) {
         size_t size = sx_bytes_size(out);
         size_t room = size < SX_BLOCK_SIZE      ? SX_BLOCK_SIZE
                       : size < limit - size + 1 ? size
@@ -100,16 +102,21 @@ six_status sx_ws_inflate(sx_http_server *server, sx_bytes *packed, sx_bytes *out
             return SIX_ENOMEM;
         }
         codec->avail_out = (uInt)room;
-        result = inflate(codec, Z_SYNC_FLUSH);
+        int result = inflate(codec, Z_SYNC_FLUSH);
         out->end += room - codec->avail_out;
         if (sx_bytes_size(out) > limit) {
             return SIX_ELIMIT;
         }
-    } while (result == Z_OK && codec->avail_out == 0);
-    /* zlib sets this bit between blocks. Anywhere else, the message was cut off. */
-    bool whole =
-        result == Z_OK ? codec->data_type & 128 : result == Z_STREAM_END || result == Z_BUF_ERROR;
-    return whole ? SIX_OK : result == Z_MEM_ERROR ? SIX_ENOMEM : SIX_ECORRUPT;
+        if (result == Z_STREAM_END && codec->avail_in > sizeof flush_tail) {
+            /* RFC 7692, 7.2.1: more blocks may follow a final one. */
+            inflateReset(codec);
+        } else if (result == Z_STREAM_END ||
+                   (result == Z_OK && !codec->avail_in && codec->data_type & BETWEEN_BLOCKS)) {
+            return SIX_OK;
+        } else if (result != Z_OK || codec->avail_out) {
+            return result == Z_MEM_ERROR ? SIX_ENOMEM : SIX_ECORRUPT;
+        }
+    }
 }
 
 bool sx_ws_deflate(sx_http_server *server, six_slice message, sx_bytes *out) {
