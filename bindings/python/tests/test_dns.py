@@ -125,6 +125,17 @@ def test_silent_server_is_passed_over_timed_out_or_cancelled(server):
         assert sixphase.run(cancel(silent)) == (True, {"192.0.2.200"})
 
 
+def test_server_that_refuses_is_passed_over(server):
+    for _ in range(10):
+        with silent_server() as other:
+            pass
+        with dnsmasq(*other.split(":"), "--host-record=refused.example,192.0.2.9") as started:
+            if started:
+                assert resolve([server, other], "refused.example")[0].address == "192.0.2.9"
+                return
+    pytest.fail("dnsmasq did not start")
+
+
 def test_bad_arguments_are_named():
     async def main():
         with pytest.raises(ValueError, match="IP addresses"):

@@ -90,7 +90,8 @@ static six_status status_of(sx_request *request, int code) {
         return SIX_ENOMEM;
     case ARES_ECONNREFUSED:
         SX_TRY(sx_servers_shortage(((query *)request)->servers));
-        return sx_request_fail(request, SIX_ECONNREFUSED, "no name server can be reached");
+        return sx_request_fail(request, SIX_ECONNREFUSED,
+                               "no name server can be reached, or will answer");
     case ARES_EBADNAME:
         return sx_request_fail(request, SIX_EINVAL, "the name is malformed");
     default:

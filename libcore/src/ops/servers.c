@@ -170,17 +170,12 @@ static ares_ssize_t send_parts(ares_socket_t fd, const struct iovec *parts, int 
 static const struct ares_socket_functions socket_calls = {open_socket, close_socket, connect_socket,
                                                           receive, send_parts};
 
-sx_servers *sx_servers_new(six_loop *loop, sx_server_list *list, uint64_t timeout) {
-    sx_servers *servers = malloc(sizeof *servers);
-    if (!servers) {
-        return NULL;
-    }
-    *servers = (sx_servers){.loop = loop, .retry.fire = retry, .users = 1};
-    sx_link_init(&servers->sockets);
+static bool open_channel(sx_servers *servers, uint64_t timeout, bool has_several) {
     uint64_t first_round = timeout / FIRST_ROUND_SHARE / SX_MILLISECOND + 1;
     bool is_long = first_round > MAX_FIRST_ROUND_MS;
-    /* Without the flag, a server's own "failed" or "refused" would read as a refused connection. */
-    struct ares_options options = {.flags = ARES_FLAG_NOCHECKRESP,
+    /* With the flag, a server's own "failed" or "refused" is the answer. Without, the next server
+     * is asked, but the last one's failure may read as a refused connection. */
+    struct ares_options options = {.flags = has_several ? 0 : ARES_FLAG_NOCHECKRESP,
                                    .timeout = is_long ? MAX_FIRST_ROUND_MS : (int)first_round,
                                    .tries = is_long ? MAX_ROUNDS : ROUNDS,
                                    .sock_state_cb = want,
@@ -190,7 +185,34 @@ sx_servers *sx_servers_new(six_loop *loop, sx_server_list *list, uint64_t timeou
     /* Releases that have a cache keep answers for up to an hour, unless they are given 0. */
     given |= ARES_OPT_QUERY_CACHE;
 #endif
-    if (ares_init_options(&servers->channel, &options, given) != ARES_SUCCESS) {
+    return ares_init_options(&servers->channel, &options, given) == ARES_SUCCESS;
+}
+
+/* Only a channel can tell how many servers the system names, and its flags cannot be changed. */
+static bool open_system_channel(sx_servers *servers, uint64_t timeout) {
+    if (!open_channel(servers, timeout, true)) {
+        return false;
+    }
+    struct ares_addr_port_node *found = NULL;
+    bool known = ares_get_servers_ports(servers->channel, &found) == ARES_SUCCESS;
+    bool has_several = found && found->next;
+    ares_free_data(found);
+    if (has_several) {
+        return true;
+    }
+    ares_destroy(servers->channel);
+    return known && open_channel(servers, timeout, false);
+}
+
+sx_servers *sx_servers_new(six_loop *loop, sx_server_list *list, uint64_t timeout) {
+    sx_servers *servers = malloc(sizeof *servers);
+    if (!servers) {
+        return NULL;
+    }
+    *servers = (sx_servers){.loop = loop, .retry.fire = retry, .users = 1};
+    sx_link_init(&servers->sockets);
+    if (!(list->count ? open_channel(servers, timeout, list->count > 1)
+                      : open_system_channel(servers, timeout))) {
         free(servers);
         return NULL;
     }
