@@ -23,6 +23,19 @@ def test_request_and_reply(host):
     sixphase.run(main())
 
 
+@pytest.mark.parametrize(
+    ("zone", "code"),
+    [("lo", errno.EADDRNOTAVAIL), ("1", errno.EADDRNOTAVAIL), ("none-such", errno.ENODEV)],
+)
+def test_a_zone_is_the_name_or_the_number_of_an_interface(zone, code):
+    async def main():
+        with pytest.raises(OSError, match="fe80::6") as raised:
+            udp.bind(host=f"fe80::6%{zone}")
+        return raised.value.errno
+
+    assert sixphase.run(main()) == code
+
+
 def test_iteration_keeps_order_past_the_backlog_and_ends_at_close():
     async def main():
         with udp.bind() as server, udp.bind() as client:

@@ -6,8 +6,22 @@
 #include <net/if.h>
 #include <netdb.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <uv.h>
+
+/* libuv takes only an interface's name for a zone, and ignores one that it does not know. */
+static six_status read_zone(struct sockaddr_in6 *address, const char *mark) {
+    if (!mark || address->sin6_scope_id) {
+        return SIX_OK;
+    }
+    size_t digits = strspn(mark + 1, "0123456789");
+    if (!digits || digits > 9 || mark[1 + digits]) {
+        return SIX_ENODEV;
+    }
+    address->sin6_scope_id = (uint32_t)strtoul(mark + 1, NULL, 10);
+    return SIX_OK;
+}
 
 six_status sx_address_from_ip(sx_address *address, const char *host, int32_t port) {
     if (port < 0 || port > UINT16_MAX) {
@@ -18,6 +32,7 @@ six_status sx_address_from_ip(sx_address *address, const char *host, int32_t por
         address->size = sizeof address->ip4;
     } else if (uv_ip6_addr(host, port, &address->ip6) == 0) {
         address->size = sizeof address->ip6;
+        return read_zone(&address->ip6, strchr(host, '%'));
     }
     return address->size ? SIX_OK : SIX_ENOTFOUND;
 }
