@@ -25,6 +25,8 @@ static six_status deliver(six_loop *loop, sx_task *task) {
             atomic_fetch_add(&loop->posts_waiting, 1);
         }
         if (first) {
+            /* libuv before 1.53.1 needs this, or a wake that it merges may miss the count. */
+            __sync_synchronize();
             uv_async_send(&loop->wake);
         }
     }
