@@ -52,6 +52,10 @@ def test_json(server):
     assert "/items" in server.get("/openapi.json").json()["paths"]
 
 
+def test_a_method_is_in_upper_case_even_if_http2_brings_it_in_lower(server):
+    assert "Hello" in curl("--http2-prior-knowledge", "--request", "get", server.url)
+
+
 def test_def_endpoint_runs_on_both_workers(server):
     pids = set()
     while len(pids) < 2:

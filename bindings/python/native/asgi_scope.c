@@ -12,6 +12,15 @@ static PyObject *text_of(const six_value *value) {
     return PyUnicode_DecodeLatin1(value->data, (Py_ssize_t)value->bits, NULL);
 }
 
+/* ASGI has a method in upper case. HTTP/2 can bring any token, which is ASCII. */
+static PyObject *method_of(const six_value *method) {
+    PyObject *text = PyUnicode_New((Py_ssize_t)method->bits, 127);
+    for (size_t i = 0; text && i < method->bits; i++) {
+        PyUnicode_1BYTE_DATA(text)[i] = Py_TOUPPER(((const char *)method->data)[i]);
+    }
+    return text;
+}
+
 /* Takes over two references, either of which may be a failure. */
 static PyObject *pair_of(PyObject *first, PyObject *second) {
     PyObject *pair = first && second ? PyTuple_New(2) : NULL;
@@ -137,7 +146,7 @@ static bool fill_scope(PyObject *scope, sp_request *request) {
     const six_value *query = &head[SIX_REQUEST_QUERY];
     const six_value *version = &head[SIX_REQUEST_VERSION];
     const six_value *scheme = &head[SIX_REQUEST_SCHEME];
-    request->method = IS(method, "GET") ? Py_NewRef(sp_words.get) : text_of(method);
+    request->method = IS(method, "GET") ? Py_NewRef(sp_words.get) : method_of(method);
     request->raw_path = request->method ? join(dispatcher->raw_root_path, path) : NULL;
     return put(scope, sp_words.raw_path, Py_XNewRef(request->raw_path)) &&
            put(scope, sp_words.path, path_of(dispatcher->root_path, path)) &&
