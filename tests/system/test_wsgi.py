@@ -4,8 +4,10 @@ import contextlib
 import gzip
 import os
 import random
+import select
 import signal
 import socket
+import struct
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -82,6 +84,12 @@ def test_the_environ_describes_the_request(server):
     assert not {"HTTP_X_A", "CONTENT_LENGTH"} & set(server.get("/environ").json())
 
 
+def test_https_is_on_only_for_that_scheme(server):
+    forwarded = server.client.get(f"{server.url}/environ", headers={"x-forwarded-proto": "https"})
+    assert (forwarded.json()["wsgi.url_scheme"], forwarded.json().get("HTTPS")) == ("https", "on")
+    assert "HTTPS" not in server.get("/environ").json()
+
+
 def test_wsgiref_finds_nothing_wrong(folder):
     with start(folder, app="validated") as server:
         for path in ("/", "/environ", "/write", "/closing", "/file", "/large"):
@@ -120,6 +128,7 @@ def test_exc_info_replaces_a_head_until_it_has_left(server):
         ("/none", "not iterable"),
         ("/unstarted", "has not called start_response"),
         ("/twice", "again without exc_info"),
+        ("/retry", "again without exc_info"),
         ("/status", "such as '200 OK'"),
         ("/header", "'X-Value' has an invalid name or value"),
         ("/long", "longer than its Content-Length of 2"),
@@ -158,6 +167,12 @@ def test_files_are_sent_from_their_position(server):
     assert server.get("/file?100000").content == DATA[5:100005]
     assert server.get("/file?gzip").text == "unpacked"
     assert server.get("/large").content == DATA
+
+
+@pytest.mark.parametrize("length", [0, 2, 3, 7, 10])
+def test_a_file_that_is_read_ends_at_its_content_length(server, length):
+    response = server.get(f"/file-start?{length}")
+    assert (response.status_code, response.text) == (200, "0123456789"[:length])
 
 
 def test_views_that_block_run_side_by_side(server):
@@ -202,6 +217,34 @@ def test_a_full_queue_is_refused_even_while_a_view_holds_the_gil(tmp_path):
         # Its threads do not keep a program from ending.
         server.process.send_signal(signal.SIGINT)
         server.wait()
+
+
+def test_a_waiting_request_is_dropped_if_its_client_resets_but_not_if_it_half_closes(tmp_path):
+    with start(tmp_path, "--threads", 1, "--limit-concurrency", 4) as server:
+        running = ask(server, "/wait?go")
+        server.expect("waiting for go")
+        half_closed, *gone = (ask(server, "/count") for _ in range(3))
+        half_closed.shutdown(socket.SHUT_WR)
+        assert b" 503 " in answer_on(ask(server, "/count"))
+        for connection in gone:
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            connection.close()
+        # Until their places are free, the answer is 503, and comes before that to a bad request.
+        admitted = []
+
+        def admit():
+            connection = ask(server, "/count")
+            answer_on(send(server, b"bad\r\n\r\n"))
+            if select.select([connection], [], [], 0.1)[0]:
+                connection.close()
+            else:
+                admitted.append(connection)
+            return len(admitted) == 2
+
+        until(admit)
+        (tmp_path / "go").touch()
+        assert answer_on(running).endswith(b"waited")
+        assert [answer_on(each)[-1:] for each in (half_closed, *admitted)] == [b"1", b"2", b"3"]
 
 
 def test_a_stop_finishes_running_and_waiting_requests(tmp_path):

@@ -24,6 +24,8 @@ typedef struct sp_wsgi_job {
     sp_wsgi_ends *ends;
     /* The whole body, if it is small enough to have been read ahead. */
     six_buffer *body;
+    /* Whether the loop would hear that its client has gone. */
+    bool is_watched;
 } sp_wsgi_job;
 
 /* A whole response on its way to the loop: one block from malloc, with all that it points to. */
@@ -65,6 +67,8 @@ void sp_wsgi_job_free(sp_wsgi_job *job);
     X(remote_port, "REMOTE_PORT") \
     X(host, "HTTP_HOST") \
     X(scheme, "wsgi.url_scheme") \
+    X(https, "HTTPS") \
+    X(on, "on") \
     X(input, "wsgi.input") \
     X(close, "close")
 
@@ -120,6 +124,8 @@ typedef struct {
     size_t unconfirmed;
     uint64_t confirmed_at;
     bool is_head_request;
+    /* Whether start_response has been called, even if that raised. */
+    bool has_tried_start;
 } sp_wsgi_call;
 
 extern PyTypeObject sp_wsgi_call_type;

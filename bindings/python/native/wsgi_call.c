@@ -165,15 +165,16 @@ static PyObject *freeze(PyObject *headers) {
 }
 
 /* Only a failure may replace a head, and only one that has not left. */
-static int check_may_start(const sp_wsgi_call *call, PyObject *exc_info) {
-    if (call->state == SP_WSGI_UNSTARTED) {
+static int check_may_start(sp_wsgi_call *call, PyObject *exc_info) {
+    if (!call->has_tried_start && call->state == SP_WSGI_UNSTARTED) {
+        call->has_tried_start = true;
         return 0;
     }
     if (exc_info == Py_None) {
         PyErr_SetString(PyExc_RuntimeError, "start_response is called again without exc_info");
         return -1;
     }
-    if (call->state == SP_WSGI_HELD) {
+    if (call->state <= SP_WSGI_HELD) {
         return 0;
     }
     if (PyTuple_Check(exc_info) && PyTuple_GET_SIZE(exc_info) == 3 &&
@@ -199,13 +200,20 @@ static PyObject *start_response(PyObject *self, PyObject *const *args, size_t fl
     }
     /* An application may hand this, and `write`, to threads of its own. */
     SP_LOCK(call);
+    if (check_may_start(call, count == 3 ? args[2] : Py_None) < 0) {
+        return NULL;
+    }
     int32_t status = parse_status(args[0]);
     PyObject *headers = status < 0 ? NULL : freeze(args[1]);
-    int result = headers ? check_may_start(call, count == 3 ? args[2] : Py_None) : -1;
+    int result = headers ? 0 : -1;
     int64_t length = -1;
     size_t bytes = 0;
     for (Py_ssize_t i = 0; result == 0 && i < PyTuple_GET_SIZE(headers); i++) {
         result = check_header(PyTuple_GET_ITEM(headers, i), &length, &bytes);
+    }
+    /* Iterating over the headers has run the application's code, which may have sent the head. */
+    if (result == 0 && call->state > SP_WSGI_HELD) {
+        result = check_may_start(call, count == 3 ? args[2] : Py_None);
     }
     if (result < 0) {
         Py_XDECREF(headers);

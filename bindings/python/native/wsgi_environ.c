@@ -154,6 +154,7 @@ static bool fill(PyObject *environment, sp_wsgi_call *call, const sp_wsgi_job *j
            (!query->bits || put(environment, words->query, text_of(query))) &&
            (version->bits == 11 || put(environment, words->protocol, protocol_of(version))) &&
            (IS(scheme, "http") || put(environment, words->scheme, text_of(scheme))) &&
+           (!IS(scheme, "https") || put(environment, words->https, Py_NewRef(words->on))) &&
            (!head[SIX_REQUEST_BODY_LENGTH].bits ||
             put(environment, words->input, input_of(call, job->body)));
 }

@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-enum { MAX_READ_AHEAD = 64 * 1024, REPLY_DELAY_NS = 1000000 };
+enum { MAX_READ_AHEAD = 64 * 1024, REPLY_DELAY_NS = 1000000, PATROL_DELAY_NS = 25000000 };
 
 /* How the loop will come for the replies. */
 typedef enum { UNARRANGED, BY_TIMER, BY_POST } collection;
@@ -20,6 +20,7 @@ struct sp_wsgi_queue {
     /* The loop's own. */
     bool hand_over_due;
     six_timer timer;
+    six_timer patrol;
     /* The lock guards the rest. */
     pthread_mutex_t lock;
     pthread_cond_t has_jobs;
@@ -174,12 +175,80 @@ void sp_wsgi_queue_reply(sp_wsgi_queue *queue, sp_wsgi_reply *reply) {
     }
 }
 
+/* What names a watched job, which a thread may take and free at any time. */
+typedef struct {
+    sp_wsgi_queue *queue;
+    six_exchange id;
+} ticket;
+
+static void release_ticket(uintptr_t user) {
+    sp_wsgi_queue_release(((ticket *)user)->queue);
+    free((ticket *)user);
+}
+
+/* Drops a job that still waits when its client has gone. One that has half-closed has not. */
+static six_status on_outcome(uintptr_t user, const six_value *args, size_t Py_UNUSED(count)) {
+    if (args[0].kind != SIX_ERROR || six_error_status(args[0].data) != SIX_ECONNRESET) {
+        return SIX_OK;
+    }
+    const ticket *watched = (ticket *)user;
+    sp_wsgi_queue *queue = watched->queue;
+    pthread_mutex_lock(&queue->lock);
+    sp_wsgi_job **link = &queue->jobs;
+    while (*link && (*link)->head[SIX_REQUEST_EXCHANGE].bits != watched->id) {
+        link = &(*link)->next;
+    }
+    sp_wsgi_job *job = *link;
+    if (job) {
+        *link = job->next;
+        queue->jobs_end = job->next ? queue->jobs_end : link;
+        queue->waiting--;
+    }
+    pthread_mutex_unlock(&queue->lock);
+    if (job) {
+        sp_wsgi_job_free(job);
+        six_http_abort(queue->server, watched->id);
+    }
+    return SIX_OK;
+}
+
+static bool watch(sp_wsgi_queue *queue, six_exchange id) {
+    ticket *watched = malloc(sizeof *watched);
+    if (!watched) {
+        return false;
+    }
+    *watched = (ticket){queue, id};
+    if (six_http_watch(queue->server, id, on_outcome, (uintptr_t)watched, release_ticket) < 0) {
+        free(watched);
+        return false;
+    }
+    queue->refs++;
+    return true;
+}
+
+/* Only the jobs that are found waiting are watched, so those that pass straight on cost nothing. */
+static six_status on_patrol(uintptr_t user, const six_value *Py_UNUSED(args),
+                            size_t Py_UNUSED(count)) {
+    sp_wsgi_queue *queue = (sp_wsgi_queue *)user;
+    queue->patrol = 0;
+    pthread_mutex_lock(&queue->lock);
+    for (sp_wsgi_job *job = queue->jobs; job; job = job->next) {
+        job->is_watched = job->is_watched || watch(queue, job->head[SIX_REQUEST_EXCHANGE].bits);
+    }
+    pthread_mutex_unlock(&queue->lock);
+    return SIX_OK;
+}
+
 static six_status hand_over(uintptr_t user, const six_value *Py_UNUSED(args),
                             size_t Py_UNUSED(count)) {
     sp_wsgi_queue *queue = (sp_wsgi_queue *)user;
     queue->hand_over_due = false;
     collect(queue, true);
     pthread_cond_signal(&queue->has_jobs);
+    if (!queue->patrol && six_timer_start(queue->loop, PATROL_DELAY_NS, on_patrol, user,
+                                          release_queue, &queue->patrol) >= 0) {
+        queue->refs++;
+    }
     return SIX_OK;
 }
 

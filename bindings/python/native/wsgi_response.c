@@ -190,12 +190,28 @@ static int end(sp_wsgi_call *call) {
     return 0;
 }
 
-static int send_each(sp_wsgi_call *call, PyObject *iterable) {
+static bool is_complete(const sp_wsgi_call *call) {
+    return has_fixed_length(call) && call->sent == (uint64_t)call->length;
+}
+
+/* Takes over `part`, and returns as much of it as the declared length has room for. */
+static PyObject *clip(const sp_wsgi_call *call, PyObject *part) {
+    uint64_t room = (uint64_t)call->length - call->sent;
+    if (has_fixed_length(call) && PyBytes_Check(part) && (uint64_t)PyBytes_GET_SIZE(part) > room) {
+        Py_SETREF(part, PyBytes_FromStringAndSize(PyBytes_AS_STRING(part), (Py_ssize_t)room));
+    }
+    return part;
+}
+
+/* PEP 3333 has a file end at Content-Length. Any other body that goes past it is a mistake. */
+static int send_each(sp_wsgi_call *call, PyObject *iterable, bool is_file) {
     PyObject *iterator = PyObject_GetIter(iterable);
     int result = iterator ? 0 : -1;
     /* Where no body is sent, nothing would ever hold back an endless one. */
-    while (result == 0 && !(call->state > SP_WSGI_HELD && is_bodiless(call))) {
+    while (result == 0 && !(call->state > SP_WSGI_HELD && is_bodiless(call)) &&
+           !(is_file && is_complete(call))) {
         PyObject *part = PyIter_Next(iterator);
+        part = part && is_file ? clip(call, part) : part;
         if (!part) {
             result = PyErr_Occurred() ? -1 : 0;
             break;
@@ -213,7 +229,7 @@ static int send_file(sp_wsgi_call *call, PyObject *wrapper) {
     long fd = number ? PyLong_AsLong(number) : -1;
     Py_XDECREF(number);
     if (fd < 0) {
-        return PyErr_Occurred() ? -1 : send_each(call, wrapper);
+        return PyErr_Occurred() ? -1 : send_each(call, wrapper, true);
     }
     sp_wsgi_reply *head = make_reply(call, NULL, 0, 0);
     if (!head) {
@@ -235,7 +251,7 @@ static int send_sequence(sp_wsgi_call *call, PyObject *result) {
     for (Py_ssize_t i = 0; i < count; i++) {
         if (!PyBytes_Check(parts[i]) ||
             (size += (size_t)PyBytes_GET_SIZE(parts[i])) > MAX_WHOLE_BODY) {
-            return send_each(call, result);
+            return send_each(call, result, false);
         }
     }
     return send_whole(call, parts, count, size);
@@ -247,11 +263,12 @@ int sp_wsgi_send(sp_wsgi_call *call, PyObject *result) {
         return -1;
     }
     SP_LOCK(call);
-    if (call->state == SP_WSGI_HELD && Py_IS_TYPE(result, (PyTypeObject *)file_wrapper)) {
+    bool is_file = Py_IS_TYPE(result, (PyTypeObject *)file_wrapper);
+    if (call->state == SP_WSGI_HELD && is_file) {
         return send_file(call, result);
     }
     if (call->state != SP_WSGI_HELD || !(PyList_CheckExact(result) || PyTuple_CheckExact(result))) {
-        return send_each(call, result);
+        return send_each(call, result, is_file && call->state != SP_WSGI_UNSTARTED);
     }
     /* Without the GIL, another thread could change a list between the measuring and the copying. */
     PyObject *parts = SP_HAS_GIL ? Py_NewRef(result) : PySequence_Tuple(result);

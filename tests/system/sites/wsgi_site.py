@@ -1,7 +1,9 @@
 """Bare WSGI views, each under its own name."""
 
+import contextlib
 import ctypes
 import gzip
+import io
 import json
 import os
 import sys
@@ -107,6 +109,9 @@ def app(environ, start_response):
             file.read(5)
             length = [("Content-Length", query)] if query.isdigit() else []
             return answer(environ["wsgi.file_wrapper"](file), *length)
+        case "file-start":
+            file = environ["wsgi.file_wrapper"](io.BytesIO(b"0123456789"), 3)
+            return answer(file, ("Content-Length", query))
         case "large":
             return answer([Path("data").read_bytes()])
         case "raise":
@@ -121,6 +126,10 @@ def app(environ, start_response):
             return [b"body"]
         case "twice":
             return answer(answer([]))
+        case "retry":
+            with contextlib.suppress(ValueError):
+                start_response("OK", [])
+            return answer([])
         case "status":
             return start_response("OK", [])
         case "header":
