@@ -246,6 +246,57 @@ def test_a_sixphase_worker_that_asks_for_a_successor_gets_one(ctl):
     assert ctl.fields("restart_time") == [1]
 
 
+LATE_SUCCESSOR = """
+import asyncio, os, sys, sixphase
+from sixphase import cluster, http
+
+async def main():
+    member = cluster.member()
+    if not os.path.exists("asked"):
+        open("asked", "w").close()
+        if sys.argv[1] == "listens":
+            await http.create_server(lambda request, response: response.end()).listen(0)
+        member.ready()
+        member.withdraw(replace=True)
+    print(os.getpid())
+    stopping = asyncio.Event()
+    member.on("stopping", lambda *_: stopping.set())
+    await stopping.wait()
+
+sixphase.run(main())
+"""
+
+
+@pytest.mark.parametrize("kind", ["listens", "computes"])
+def test_a_worker_outlives_a_late_successor_that_it_asked_for(ctl, kind):
+    app = {"script": ctl.write("app.py", LATE_SUCCESSOR), "interpreter": sys.executable}
+    ctl("start", ctl.ecosystem(app | {"args": kind, "listen_timeout": "1s", "min_uptime": 500}))
+    ctl.await_log("\n", times=3)
+    first = int(ctl.log().split()[0])
+    assert ctl.pids() == [first]
+    assert ctl.fields("restart_time") == [0]
+
+
+BLOCKS = """
+import asyncio, time, sixphase
+from sixphase import cluster
+
+async def main():
+    cluster.member().ready()
+    await asyncio.sleep(0.1)
+    time.sleep(600)
+
+sixphase.run(main())
+"""
+
+
+def test_hang_timeout_limits_a_loop_that_stands_still(ctl):
+    flags = "--interpreter", sys.executable, "--no-autorestart", "--hang-timeout", 200
+    ctl("start", ctl.write("app.py", BLOCKS), *flags)
+    wait_until(lambda: ctl.fields("status") == ["stopped"])
+    assert ctl.fields("exit_code") == [128 + signal.SIGABRT]
+
+
 def test_the_sixphase_command_is_a_worker(ctl):
     port = free_port()
     examples = ROOT / "bindings/python/examples"

@@ -150,10 +150,18 @@ static bool has_workers(const instance *self, bool lingering_too) {
     return false;
 }
 
+/* A worker that has asked for a successor shares its slot, and only the cluster can hand that on.
+ */
+static bool was_asked_for(const instance *self) {
+    return self->current && six_worker_get(self->current->handle, SIX_WORKER_SLOT) ==
+                                six_worker_get(self->successor->handle, SIX_WORKER_SLOT);
+}
+
 static void review_successor(instance *self) {
     worker *fresh = self->successor;
     uint64_t limit = get(app.spec, "listen_timeout") ? app_time("listen_timeout") : START_DEADLINE;
-    if (!get_flag(app.spec, "wait_ready") && !(self->current && self->current->listens)) {
+    if (!get_flag(app.spec, "wait_ready") && !(self->current && self->current->listens) &&
+        !was_asked_for(self)) {
         if (is_due(fresh->born + app_time("min_uptime"))) {
             instance_worker_ready(fresh);
         }

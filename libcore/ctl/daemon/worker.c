@@ -89,6 +89,7 @@ static six_status prepare_cluster(void) {
         six_on(cluster, "fork", on_fork, 0);
     }
     six_cluster_set(cluster, SIX_CLUSTER_GRACE_NS, app_time("drain_timeout"));
+    six_cluster_set(cluster, SIX_CLUSTER_HANG_TIMEOUT_NS, app_time("hang_timeout"));
     return six_cluster_set(cluster, SIX_CLUSTER_READY_WHEN,
                            get_flag(app.spec, "wait_ready") ? SIX_READY_CALLED
                                                             : SIX_READY_LISTENING);

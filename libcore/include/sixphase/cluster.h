@@ -219,8 +219,10 @@ SIX_API six_status six_worker_send(six_worker *worker, const six_value *message)
 /**
  * Withdraws a worker: it finishes its requests, hands its idle connections on, and exits.
  *
- * With `replace` that waits until a successor is ready. Without, its slot is removed. A worker that
- * has emitted "idle" closes the connections that it has kept, as all do when the last slot goes.
+ * With `replace` that waits until a successor is ready. Without, its slot is removed, unless it is
+ * a successor that is still starting: that counts as a failed start, and the old worker stays. A
+ * worker that has emitted "idle" closes the connections that it has kept, as all do when the last
+ * slot goes.
  */
 SIX_API six_status six_worker_withdraw(six_worker *worker, bool replace);
 

@@ -86,6 +86,10 @@ void sx_worker_retire(six_worker *worker, bool replace) {
     if (worker->slot && replace) {
         worker->wants_successor = true;
         sx_cluster_wake(worker->cluster);
+    } else if (worker->slot && worker == worker->slot->successor) {
+        /* The slot is still that of the worker which it was to replace. */
+        sx_slot_lose(worker, SX_CRASH, "was withdrawn before it was ready");
+        sx_worker_withdraw(worker);
     } else if (worker->slot) {
         sx_slot_remove(worker->slot);
     }
