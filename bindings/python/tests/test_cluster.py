@@ -142,10 +142,14 @@ def test_a_flood_of_broadcasts_waits_for_a_blocked_worker_and_none_is_lost(tmp_p
             sender.send("start")
             code, sent = (await sender.process.stdout.read_line()).split()
             assert (code, int(sent) < 80) == (b"ELIMIT", True)
-            assert not primary.broadcast("last")
+            # The sender can reach its limit before the primary has read enough to be full.
+            total = int(sent) + 1
+            while primary.broadcast("own"):
+                total += 1
+                await asyncio.sleep(0.01)
             (tmp_path / "go").touch()
             await primary.drain()
-            while await counts.get() <= int(sent):
+            while await counts.get() < total:
                 pass
 
     sixphase.run(main())
