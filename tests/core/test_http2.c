@@ -256,6 +256,19 @@ static void an_endless_header_block_ends_the_connection(void **state) {
     assert_true(http.ended);
 }
 
+static void settings_come_first_even_if_the_first_read_ends_the_connection(void **state) {
+    static const char preface[] = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+    assert_ok(six_stream_write(http.client, preface, sizeof preface - 1));
+    queue_frame(SETTINGS, 0, 0, "", 0);
+    queue_fields(1, END, REQUEST("GET", "/"));
+    for (int i = 0; i < 300; i++) {
+        queue_frame(CONTINUATION, 0, 1, "", 0);
+    }
+    run_until_quiet();
+    assert_int_equal(http.received[3], SETTINGS);
+    assert_frames("goaway=1,11");
+}
+
 static void a_stop_serves_what_was_on_its_way(void **state) {
     http.handler = answer_path;
     greet();
@@ -376,6 +389,7 @@ int main(void) {
         HTTP_TEST(streams_past_the_limit_reach_no_handler),
         HTTP_TEST(a_flood_of_resets_ends_the_connection),
         HTTP_TEST(an_endless_header_block_ends_the_connection),
+        HTTP_TEST(settings_come_first_even_if_the_first_read_ends_the_connection),
         HTTP_TEST(a_stop_serves_what_was_on_its_way),
         HTTP_TEST(an_idle_connection_is_told_before_it_is_closed),
         HTTP_TEST(a_stalled_body_or_window_ends_its_stream),

@@ -212,6 +212,8 @@ void sx_h2_serve(sx_http_connection *connection, const char *data, size_t size) 
         begin_closing(h2);
         return;
     }
+    /* The server's settings must come first, even if the bytes at hand end the session. */
+    gather_frames(h2);
     if (connection->base.server->stopping) {
         sx_h2_wind_down(h2);
     }
