@@ -64,6 +64,9 @@ class holder:
         return app
 
 def wsgi(environ, start_response): ...
+
+def legacy(scope):
+    return lambda receive, send: app(scope, receive, send)
 """
 
 both_ways = pytest.mark.parametrize("mode", [[], ["--workers", 2]], ids=["alone", "cluster"])
@@ -101,6 +104,13 @@ def test_serves_logs_and_survives_a_failing_request(start, mode):
         assert re.search(r'(?m)^INFO: +127.0.0.1:\d+ - "GET /a\?b HTTP/1.1" 200', server.output)
         assert server.output.count("Traceback") == server.output.count("Running on") == 1
         assert server.output.count("lifespan.shutdown") == (2 if mode else 1)
+
+
+@pytest.mark.parametrize("flags", [[], ["--interface", "asgi2"]])
+def test_an_asgi_2_application_is_served_with_its_lifespan(start, flags):
+    with start(*flags, app="main:legacy") as server:
+        assert server.get("/a").json()["state"] == {"started": True}
+        assert server.stop() == 0
 
 
 def test_application_flags_through_python_m(start, tmp_path):
@@ -212,10 +222,11 @@ def test_stop_during_start_up(start, mode):
         ("missing:app", [], "cannot import 'missing': no such module"),
         ("missing.main:app", ["--workers", 2], "cannot import 'missing.main': no such module"),
         ("main:ap", ["--workers", 2], "'main' has no attribute 'ap' (did you mean 'app'?)"),
-        ("main:VERSION", [], "not an ASGI 3 or WSGI application: int is not callable"),
+        ("main:VERSION", [], "not an ASGI or WSGI application: int is not callable"),
         ("main:holder.make", [], "pass --factory"),
         ("main:wsgi", ["--interface", "asgi"], "as a WSGI application does"),
         ("main:app", ["--interface", "wsgi"], "does not take (environ, start_response)"),
+        ("main:app", ["--interface", "asgi2"], "does not take (scope)"),
         ("main:app", ["--factory"], "'main:app' is no factory"),
         ("main:app", ["--uds", "no/folder", "--lifespan", "off"], "cannot listen on no/folder"),
         ("main:app", ["--fd", 99, "--lifespan", "off"], "bad file descriptor"),

@@ -84,6 +84,13 @@ def _looks_like_wsgi(app: Any) -> bool:
     return not _takes(app, 3) or _takes(inner, 2)
 
 
+def _from_asgi_2(make: Any) -> Any:
+    async def app(scope: Any, receive: Any, send: Any) -> None:
+        await make(scope)(receive, send)
+
+    return app
+
+
 async def application(found: Any, name: str, is_factory: bool, interface: str) -> tuple[Any, bool]:
     """Calls a factory, and checks the outcome. Returns it, and whether it speaks WSGI."""
     _, call = split_call(name)
@@ -99,12 +106,19 @@ async def application(found: Any, name: str, is_factory: bool, interface: str) -
         except Exception as error:
             raise LoadError(f"the factory {name!r} failed") from _from_its_own_frames(error)
     is_wsgi = interface == "wsgi" or (interface == "auto" and _looks_like_wsgi(found))
-    if _takes(found, 2 if is_wsgi else 3):
+    if interface != "asgi2" and _takes(found, 2 if is_wsgi else 3):
         return found, is_wsgi
+    # One that needs no argument is more likely a factory.
+    if _takes(found, 1) and (
+        interface == "asgi2" or (interface == "auto" and not _takes(found, 0))
+    ):
+        return _from_asgi_2(found), False
     if not callable(found):
         why = f"{type(found).__name__} is not callable"
     elif _takes(found, 0) and not is_factory:
         why = "if it makes one, pass --factory"
+    elif interface == "asgi2":
+        why = "it does not take (scope)"
     elif is_wsgi:
         why = "it does not take (environ, start_response)"
     elif _takes(found, 2) and interface != "auto":
@@ -112,5 +126,6 @@ async def application(found: Any, name: str, is_factory: bool, interface: str) -
     else:
         why = "it does not take (scope, receive, send)"
     subject = f"what {name!r} returned" if is_factory else repr(name)
-    kind = {"auto": "an ASGI 3 or WSGI", "wsgi": "a WSGI"}.get(interface, "an ASGI 3")
+    kinds = {"auto": "an ASGI or WSGI", "wsgi": "a WSGI", "asgi2": "an ASGI 2"}
+    kind = kinds.get(interface, "an ASGI 3")
     raise LoadError(f"{subject} is not {kind} application: {why}")

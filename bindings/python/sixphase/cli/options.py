@@ -243,7 +243,7 @@ def _add_application(parser: argparse.ArgumentParser) -> None:
     add("-e", "--env", metavar="NAME=VALUE", type=_pair("="), help="a variable to set", **many)
     add("--factory", action="store_true", help="call the attribute to get the application")
     add("--root-path", metavar="PATH", type=_root_path, default="", help="a proxy's path prefix")
-    interfaces = ("auto", "asgi", "asgi3", "wsgi")
+    interfaces = ("auto", "asgi", "asgi2", "asgi3", "wsgi")
     add("--interface", choices=interfaces, default="auto", help="what it speaks (auto)")
     threads, usual = _integer(1, wsgi.MAX_THREADS), wsgi.DEFAULT_THREADS
     add("--threads", metavar="N", type=threads, default=usual, help=f"for WSGI views ({usual})")
