@@ -3,6 +3,8 @@
 
 #include <fcntl.h>
 #include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -14,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_PARTS = 8, LARGEST_RECYCLED = 2 << 20 };
+enum { MAX_PARTS = 8, LARGEST_RECYCLED = 2 << 20, LARGE_FILE = 128 << 10, MAX_UNSENT = 16 << 10 };
 
 const char *six_version(void) { return SIX_VERSION_TEXT; }
 
@@ -141,7 +143,14 @@ ptrdiff_t sx_write(int fd, const six_slice *parts, size_t count) {
 }
 
 size_t sx_send_from_file(int socket, six_slice first, int fd, uint64_t offset, size_t size) {
-    ssize_t sent = first.size ? send(socket, first.data, first.size, MSG_NOSIGNAL | MSG_MORE) : 0;
+    /* Where TCP is paced, a large file costs half as much if the head goes alone and the kernel
+     * queues little beyond what is in flight. A Unix socket refuses the option, and needs none. */
+    bool is_large = size >= LARGE_FILE;
+    if (is_large && first.size) {
+        setsockopt(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MAX_UNSENT}, sizeof(int));
+    }
+    int flags = MSG_NOSIGNAL | (is_large ? 0 : MSG_MORE);
+    ssize_t sent = first.size ? send(socket, first.data, first.size, flags) : 0;
     if (sent != (ssize_t)first.size) {
         return sent < 0 ? 0 : (size_t)sent;
     }
