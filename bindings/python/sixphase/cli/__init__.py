@@ -18,7 +18,9 @@ INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs the command, and returns its exit status."""
-    return execute(parse(arguments))
+    status = execute(parse(arguments))
+    descriptors.drop_unwritable_output()
+    return status
 
 
 def execute(options: Options, app: object = None) -> int:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import resource
+import sys
 
 STDERR = 2
 # Some containers allow a billion, and programs that close every number then never start.
@@ -22,3 +23,14 @@ def raise_limit() -> None:
     # A sandbox may forbid it.
     with contextlib.suppress(OSError, ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, MOST_DESCRIPTORS)), hard))
+
+
+def drop_unwritable_output() -> None:
+    """Python would turn a clean exit into status 120, for a log that is closed or full."""
+    for stream in sys.__stdout__, sys.__stderr__:
+        if stream is not None and not stream.closed:
+            try:
+                stream.flush()
+            except OSError:
+                with open(os.devnull, "wb") as nowhere:
+                    os.dup2(nowhere.fileno(), stream.fileno())
