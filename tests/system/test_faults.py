@@ -51,10 +51,7 @@ def disk(tmp_path):
 def logging_to(log, *flags, wrapper=()):
     port = free_port()
     command = [*wrapper, PROGRAM, *traffic.command_line("--port", port, *flags)]
-    buffered = {**os.environ, "PYTHONUNBUFFERED": ""}
-    with subprocess.Popen(
-        command, stdout=log, stderr=log, env=buffered, start_new_session=True
-    ) as process:
+    with subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True) as process:
         try:
             wait_until(lambda: not refuses(port) or process.poll() is not None)
             yield Target(process, port)

@@ -227,7 +227,6 @@ def test_rotation_keeps_five_old_files(ctl):
 
 
 def test_what_python_prints_is_logged_at_once_behind_a_launcher(ctl):
-    ctl.env.pop("PYTHONUNBUFFERED", None)
     ctl.write("main.py", "import time\nprint('awake')\ntime.sleep(600)\n")
     ctl("start", "env", "--name", "app", "--", sys.executable, "main.py")
     ctl.await_log("awake")
