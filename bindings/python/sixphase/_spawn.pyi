@@ -1,0 +1,3 @@
+def pidfd_open(pid: int, /) -> int: ...
+def spawn(path: bytes, args: tuple[bytes, ...], stdin: int, stdout: int, stderr: int, /) -> int:
+    """Returns the child's id, or a negated errno. A descriptor of -1 is inherited."""
