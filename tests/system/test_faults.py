@@ -103,6 +103,25 @@ def test_a_full_disk_costs_log_lines_and_no_request(disk, tmp_path):
     assert 1 < len(lines) < 200 and all(map(LOG_LINE.fullmatch, lines))
 
 
+@pytest.mark.slow
+def test_a_frozen_primary_is_named_and_its_app_stays_saved(ctl):
+    ctl.sleeper("stuck")
+    ctl.sleeper("other")
+    ctl("save")
+    saved = (ctl.home / "dump.json").read_text()
+    primary = ctl.rows("stuck")[0]["sixctl"]["primary"]
+    role = " ".join(Path(f"/proc/{primary}/cmdline").read_text().split("\0")[1:3])
+    with frozen(primary):
+        commands = ctl.popen("save"), ctl.popen("delete", "stuck"), ctl.popen("stop", "all")
+        errors = [command.communicate()[1] for command in commands]
+        assert [command.returncode for command in commands] == [1, 1, 1]
+        assert all(error.count("stuck: its primary") == 1 and role in error for error in errors)
+        assert (ctl.home / "dump.json").read_text() == saved
+        os.kill(primary, signal.SIGKILL)
+        wait_until(lambda: not is_running(primary))
+    wait_until(lambda: ctl.fields("status") == ["online", "stopped"])
+
+
 def test_sixctl_manages_its_apps_on_a_full_disk(disk, ctl):
     ctl.env["SIXCTL_HOME"] = str(disk.path)
     ctl.popen = lambda *words, run=ctl.popen, **more: run(*words, wrapper=disk.wrapper, **more)

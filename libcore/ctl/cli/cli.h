@@ -20,6 +20,8 @@ json *daemon_ask(const char *action);
 bool daemon_is_running(void);
 /* Returns all apps, in the order of their ids. `full` adds the whole spec and the logs' paths. */
 json *apps_fetch(bool full);
+/* Whether the last apps_fetch left out an app whose primary is stuck. */
+bool apps_are_missing(void);
 /* Returns those apps that the targets name, each with only the instances that are meant. With no
  * targets that is all; a target that names nothing is an error. */
 json *apps_select(const json *apps, const json *targets);

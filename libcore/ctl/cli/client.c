@@ -8,11 +8,18 @@
 /* How many primaries are asked at once: well below the usual limit on descriptors. */
 enum { BATCH = 128 };
 
+/* The keys of the apps whose primaries have outlasted the patience, and are not waited for again.
+ */
+static json *silent;
+
 static int send_to(const char *name, const json *request) {
     int fd = control_connect(name);
     if (fd >= 0 && is_among(get_text(request, "action"), "status apps create quit")) {
         /* These take no time, so silence means a process that is stuck. */
         struct timeval limit = {.tv_sec = PATIENCE / SECOND};
+        if (get(silent, name)) {
+            limit = (struct timeval){.tv_usec = 100000};
+        }
         setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
     }
     if (fd >= 0 && !control_send(fd, request)) {
@@ -102,29 +109,41 @@ json *apps_fetch(bool full) {
     for (uint64_t deadline = six_now() + PATIENCE;; nap(20)) {
         OWNED_JSON known = daemon_ask("apps");
         OWNED_JSON keys = json_object_new_array();
-        json_object_object_foreach (get(known, "apps"), name, key) {
+        json_object_object_foreach (get(known, "apps"), name, value) {
             json *entry = json_object_new_object();
             put_text(entry, "name", name);
-            put(entry, "key", share(key));
+            put(entry, "key", share(value));
             append(keys, entry);
         }
         OWNED_JSON replies = ask_all(keys, request);
         OWNED_JSON apps = json_object_new_array();
+        OWNED_JSON missing = json_object_new_object();
         bool overdue = six_now() >= deadline;
         EACH (reply, replies) {
+            const json *entry = element(keys, reply_at);
+            const char *key = get_text(entry, "key");
             if (get(reply, "spec")) {
-                put(reply, "key", share(get(element(keys, reply_at), "key")));
+                put_text(reply, "key", key);
                 append(apps, share(reply));
+            } else if (get(silent, key)) {
+                put_flag(missing, key, true);
             } else if (overdue) {
-                warn("%s: its primary does not answer", get_text(element(keys, reply_at), "name"));
+                put_flag(missing, key, true);
+                warn("%s: its primary does not answer. Killing that process, \"sixctl --primary "
+                     "%s\", restarts the app",
+                     get_text(entry, "name"), key);
             }
         }
-        if (overdue || length_of(apps) == length_of(keys)) {
+        if (length_of(apps) + (size_t)json_object_object_length(missing) == length_of(keys)) {
+            json_object_put(silent);
+            silent = share(missing);
             json_object_array_sort(apps, by_first_id);
             return share(apps);
         }
     }
 }
+
+bool apps_are_missing(void) { return silent && json_object_object_length(silent); }
 
 const char *app_name(const json *app) { return get_text(get(app, "spec"), "name"); }
 
@@ -181,8 +200,9 @@ json *apps_select(const json *apps, const json *targets) {
     json *chosen = apps_matching(apps, targets, found);
     EACH (target, targets) {
         if (!get(found, text_of(target)) && !same(text_of(target), "all")) {
-            die("there is no process \"%s\"; sixctl list shows those that there are",
-                text_of(target));
+            die("there is no process \"%s\"%s", text_of(target),
+                apps_are_missing() ? " among the apps that answer"
+                                   : "; sixctl list shows those that there are");
         }
     }
     return chosen;

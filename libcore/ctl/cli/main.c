@@ -56,7 +56,7 @@ static int run(const struct command *command, const invocation *call) {
     if (fflush(stdout) != 0) {
         die("cannot write its output: %s", strerror(errno));
     }
-    return status;
+    return status ? status : apps_are_missing();
 }
 
 int main(int argc, char **argv) {

@@ -7,6 +7,9 @@
 int command_save(const invocation *call) {
     OWNED_TEXT path = home_path("dump.json");
     OWNED_JSON apps = apps_fetch(true);
+    if (apps_are_missing()) {
+        die("%s is unchanged, since it would lack an app that does not answer", path);
+    }
     if (!length_of(apps) && !get(call->options, "force")) {
         warn("there is nothing to save, so %s is unchanged; --force empties it", path);
         return 0;
