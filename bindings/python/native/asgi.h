@@ -184,6 +184,7 @@ void sp_request_watch(sp_request *request);
 /* asgi_send.c */
 
 sp_outcome sp_asgi_send(sp_request *request, PyObject *message);
+bool sp_is_pathsend(PyObject *message);
 /* Sends a head that is held. */
 int sp_response_begin(sp_request *request);
 /* Notes that the exchange has been finished some other way. */

@@ -215,5 +215,17 @@ static PyObject *call_new(PyObject *request, PyObject *message) {
     return (PyObject *)self;
 }
 
+/* The core ends a response with its file, so one that trailers follow is sent as parts. */
+static PyObject *send_new(PyObject *request, PyObject *message) {
+    static PyObject *send_in_parts;
+    if (!((sp_request *)request)->has_trailers || !sp_is_pathsend(message)) {
+        return call_new(request, message);
+    }
+    return sp_import(&send_in_parts, "sixphase.asgi", "_send_in_parts")
+               ? PyObject_CallFunction(send_in_parts, "NO",
+                                       PyCFunction_New(&sp_send_definition, request), message)
+               : NULL;
+}
+
 PyMethodDef sp_receive_definition = {"receive", call_new, METH_NOARGS, "receive($self, /)\n--\n\n"};
-PyMethodDef sp_send_definition = {"send", call_new, METH_O, "send($self, message, /)\n--\n\n"};
+PyMethodDef sp_send_definition = {"send", send_new, METH_O, "send($self, message, /)\n--\n\n"};

@@ -328,6 +328,11 @@ static bool is(PyObject *type, PyObject *word) {
             PyUnicode_Compare(type, word) == 0);
 }
 
+bool sp_is_pathsend(PyObject *message) {
+    PyObject *type = PyDict_Check(message) ? PyDict_GetItem(message, sp_words.type) : NULL;
+    return type && is(type, sp_words.pathsend);
+}
+
 static sp_outcome unexpected(PyObject *type, PyObject *expected) {
     PyErr_Format(PyExc_RuntimeError, "expected the ASGI message %R, not %R", expected, type);
     return SP_FAILED;

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, quote_from_bytes
 
-from sixphase import _asgi_websocket
+from sixphase import _asgi_websocket, fs
 from sixphase._asgi import Dispatcher
 from sixphase._http_server import HttpServer, Settings
 from sixphase._lifespan import Lifespan, LifespanError
@@ -46,6 +46,14 @@ class ClientDisconnected(ConnectionResetError):
 async def _await(result: Awaitable[object]) -> None:
     """Makes a coroutine of what an application returned, where that is not one."""
     await result
+
+
+async def _send_in_parts(send: Callable[[Any], Awaitable[None]], message: dict[str, Any]) -> None:
+    """Does what a pathsend message asks, by body messages."""
+    async with fs.open(message["path"]) as file:
+        while part := await file.read():
+            await send({"type": "http.response.body", "body": part, "more_body": True})
+    await send({"type": "http.response.body"})
 
 
 def _is_disconnect(error: BaseException | None) -> bool:

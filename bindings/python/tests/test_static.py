@@ -292,6 +292,18 @@ async def test_handler_sends_a_file(root):
         assert (await client.ask(head("/?name=docs"))).body == b"IsADirectoryError"
 
 
+@on_loop
+async def test_trailers_follow_asgi_pathsend(root, caplog):
+    async def app(scope, receive, send):
+        await send({"type": "http.response.start", "status": 200, "trailers": True})
+        await send({"type": "http.response.pathsend", "path": f"{root}/large.bin"})
+        await send({"type": "http.response.trailers", "headers": [(b"sum", b"1")]})
+
+    async with served(asgi.Server(app)) as client:
+        response = await client.ask(head("/", "TE: trailers"))
+    assert (response.body, response.trailers, caplog.text) == (LARGE, [(b"sum", b"1")], "")
+
+
 @pytest.mark.parametrize("waits", [False, True])
 @on_loop
 async def test_asgi_pathsend(root, waits, caplog):
