@@ -18,7 +18,7 @@ from sixphase import _native, _subprocess
 from sixphase import _raw as raw
 from sixphase._executor import DefaultExecutor
 from sixphase._selector import Watches, WatchingLoop
-from sixphase._tls import TlsProtocol
+from sixphase._tls import TlsProtocol, start_tls
 from sixphase._transport import SocketTransport
 from sixphase.errors import Error
 
@@ -195,6 +195,13 @@ class Loop(WatchingLoop, asyncio.SelectorEventLoop):
         tls = TlsProtocol(self, protocol, sslcontext, waiter, **options)
         self._make_socket_transport(sock, tls, extra=extra, server=server)
         return tls._app_transport
+
+    async def start_tls(
+        self, transport: asyncio.BaseTransport, *args: Any, **kwargs: Any
+    ) -> asyncio.Transport | None:
+        if isinstance(transport, SocketTransport):
+            return await start_tls(self, transport, *args, **kwargs)
+        return await super().start_tls(transport, *args, **kwargs)
 
     async def _make_subprocess_transport(
         self, *args: Any, **kwargs: Any

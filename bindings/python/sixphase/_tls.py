@@ -1,8 +1,11 @@
 """asyncio's TLS layer, with short cuts for an established connection that is keeping up."""
 
+import asyncio
 import ssl
 import sys
-from asyncio import sslproto
+import types
+from asyncio import base_events, sslproto
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from sixphase._tls_records import Records
@@ -86,3 +89,14 @@ else:
             if not isinstance(error, Exception):
                 raise error
             self._fatal_error(error, "Fatal error on SSL protocol")
+
+
+def _with_short_cuts(method: Any) -> Callable[..., Awaitable[asyncio.Transport | None]]:
+    """Copies one of asyncio's methods, which names its layer directly, so that it makes ours."""
+    names = {**vars(base_events), "sslproto": types.SimpleNamespace(SSLProtocol=TlsProtocol)}
+    copy = types.FunctionType(method.__code__, names)
+    copy.__kwdefaults__ = method.__kwdefaults__
+    return copy
+
+
+start_tls = _with_short_cuts(asyncio.BaseEventLoop.start_tls)

@@ -13,6 +13,7 @@ import sys
 import pytest
 
 import sixphase
+from sixphase._tls import TlsProtocol
 
 
 class Recorder(asyncio.Protocol):
@@ -276,7 +277,8 @@ def test_connect_cancelled_at_any_point_closes_each_descriptor_once(secure, tls)
     sixphase.run(main())
 
 
-def test_tls_carries_writes_of_any_size_both_ways(tls):
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_tls_carries_writes_of_any_size_both_ways(tls, upgraded):
     chance = random.Random(4)
     sizes = [1, 16383, 16384, 16385, 3 << 20, *(chance.randrange(40_000) for _ in range(200))]
     pieces = [chance.randbytes(size) for size in sizes]
@@ -290,7 +292,13 @@ def test_tls_carries_writes_of_any_size_both_ways(tls):
     async def main():
         async with await asyncio.start_server(echo, "127.0.0.1", ssl=tls.server) as server:
             address = server.sockets[0].getsockname()
-            reader, writer = await asyncio.open_connection(*address, ssl=tls.client)
+            first = None if upgraded else tls.client
+            reader, writer = await asyncio.open_connection(*address, ssl=first)
+            if upgraded:
+                writer._transport = await asyncio.get_running_loop().start_tls(
+                    writer.transport, writer._protocol, tls.client, server_hostname="127.0.0.1"
+                )
+            assert type(writer.transport._ssl_protocol) is TlsProtocol
             reading = asyncio.create_task(reader.readexactly(sum(sizes)))
             for piece in pieces:
                 writer.write(piece)
