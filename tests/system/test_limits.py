@@ -3,13 +3,15 @@
 import contextlib
 import json
 import select
+import socket
 import subprocess
 import sys
 import zlib
 
 import pytest
 import traffic
-from clusters import PROGRAMS, wait_until
+from clusters import PROGRAMS, descriptors, wait_until
+from sixctl import SLEEPER
 from traffic import GET, HELLO, KIB, MIB, PREFACE, SETTINGS, UPGRADE, frame, response_on
 from workers.limits import CASES
 
@@ -174,6 +176,32 @@ def test_bodies_past_the_loops_limit_get_503():
 def test_sixctl_refuses_a_file(ctl, name, text, reason):
     assert reason in ctl.refusal("start", ctl.write(name, text()), wrapper=capped(128 * MIB))
     assert not ctl.rows()
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_sixctl_refuses_an_app_past_its_limit(ctl):
+    script = ctl.write("app.sh", SLEEPER)
+    for first in range(0, 1024, 128):
+        names = range(first, first + 128)
+        apps = [{"script": script, "name": f"a{name}", "min_uptime": 0} for name in names]
+        ctl("start", ctl.ecosystem(*apps))
+    assert "1,024 apps already" in ctl.refusal("start", script)
+    assert ctl.fields("status") == ["online"] * 1024
+
+
+def test_the_monitor_leaves_further_connections_waiting(launch):
+    primary = launch(monitor=0).started()
+    address = "127.0.0.1", primary.wait_for("monitor")[0][1]
+    before = descriptors(primary.pid)
+    with contextlib.ExitStack() as stack:
+        for _ in range(200):
+            stack.enter_context(socket.create_connection(address))
+        wait_until(lambda: descriptors(primary.pid) >= before + 64)
+        # The primary turns for this, and would accept more if it were going to.
+        primary.call("None")
+        assert descriptors(primary.pid) <= before + 64
+    assert primary.scrape("/metrics")[0] == 200
 
 
 def test_sixctl_writes_an_endless_line_in_parts(ctl):

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import itertools
 import os
+import resource
 import socket
 import sys
 import threading
@@ -251,9 +252,10 @@ import sixphase
 from sixphase import cluster, net
 
 async def main():
+    own = cluster.worker_id()
     for count in range(300):
         try:
-            await net.create_server().listen(0, f"127.0.{count // 200}.{count % 200 + 1}")
+            await net.create_server().listen(0, f"127.{own}.{count // 200}.{count % 200 + 1}")
         except sixphase.Error as error:
             return cluster.member().send([count, error.code])
 
@@ -265,6 +267,16 @@ sixphase.run(main())
 async def a_workers_addresses():
     with cluster.Cluster([sys.executable, "-c", LISTENER], workers=1) as primary:
         assert (await primary.wait_for("message"))[1] == [256, "ELIMIT"]
+
+
+@case()
+async def a_clusters_addresses():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (4096, 4096))
+    with cluster.Cluster([sys.executable, "-c", LISTENER], workers=5) as primary:
+        told = asyncio.Queue()
+        primary.on("message", lambda _, message: told.put_nowait(message))
+        counts, codes = zip(*[await told.get() for _ in range(5)], strict=True)
+        assert (sum(counts), set(codes)) == (1024, {"ELIMIT"}), (counts, codes)
 
 
 if __name__ == "__main__":
