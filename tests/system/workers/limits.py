@@ -248,6 +248,7 @@ async def slots():
 
 
 LISTENER = """
+import asyncio
 import sixphase
 from sixphase import cluster, net
 
@@ -257,7 +258,8 @@ async def main():
         try:
             await net.create_server().listen(0, f"127.{own}.{count // 200}.{count % 200 + 1}")
         except sixphase.Error as error:
-            return cluster.member().send([count, error.code])
+            cluster.member().send([count, error.code])
+            await asyncio.Future()
 
 sixphase.run(main())
 """
