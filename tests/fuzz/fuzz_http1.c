@@ -112,6 +112,7 @@ static const six_slice seeds[] = {
     BYTES("\xd8\0" GET("/?G", GZIP) GET("/?bWWde", "") POST("/?Ar", CHUNKED) "9\r\nslow"),
     BYTES("\x90\0" POST("/?RTnTnRr", "Content-Length: 9\r\n") "slow"),
     BYTES("\x90\0" GET("/", "") "GET / HT"),
+    BYTES("\x30\0" GET("/?i", "") GET("/?bWdwX", "")),
     BYTES("\0\1GET /no/fields?at=all HTTP/1.0\r\n\r\n"),
     {0}};
 

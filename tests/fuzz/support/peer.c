@@ -74,9 +74,10 @@ bool wait_out(void) {
 void close_server(void) {
     static const char field[] = "\r\ndate: ";
     static const size_t size = sizeof "\r\ndate: Mon, 04 Jan 2027 10:00:00 GMT" - 1;
+    /* The completions that closing the loop runs may still use the two. */
+    close_loop();
     six_object_release(peer.client);
     six_object_release(peer.server);
-    close_loop();
     char *at = peer.received.data;
     for (size_t left = peer.received.size; left >= size; left--, at++) {
         if (*at == '\r' && memcmp(at, field, sizeof field - 1) == 0) {
