@@ -131,12 +131,33 @@ static void a_stop_leaves_ready_io_only_in_a_turn_that_does_not_wait(void **stat
     unwatch();
 }
 
+/* Queues itself again, and makes the watcher readable in the last of `user` turns. */
+static six_status spin(uintptr_t user, const six_value *args, size_t count) {
+    if (user) {
+        return six_immediate_start(loop, spin, user - 1, NULL, NULL);
+    }
+    assert_int_equal(write(ends[1], "x", 1), 1);
+    /* Longer than a busy loop goes without a poll. */
+    usleep(10);
+    return six_immediate_start(loop, note_call, WORD("next"), NULL, NULL);
+}
+
+static void a_long_chain_of_immediates_does_not_hide_readiness(void **state) {
+    watch(SIX_READABLE);
+    assert_ok(six_on(watcher, "readable", close_object, USER(watcher)));
+    assert_ok(six_immediate_start(loop, spin, 10000, NULL, NULL));
+    assert_ok(six_loop_run(loop));
+    assert_trace("r next");
+    unwatch();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         LOOP_TEST(readiness_is_emitted_in_each_turn_while_it_holds),
         LOOP_TEST(the_caller_may_close_its_descriptor_at_once),
         LOOP_TEST(closing_in_readable_suppresses_writable),
         LOOP_TEST(an_error_is_emitted_for_as_long_as_it_lasts),
+        LOOP_TEST(a_long_chain_of_immediates_does_not_hide_readiness),
         LOOP_TEST(files_and_bad_descriptors_are_refused),
         LOOP_TEST(more_descriptors_than_one_poll_holds_take_equal_turns),
         LOOP_TEST(a_stop_leaves_ready_io_only_in_a_turn_that_does_not_wait),

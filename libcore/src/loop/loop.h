@@ -36,6 +36,8 @@ struct six_loop {
     uint64_t now;
     /* The same, not counting the polls that `backlog` has put off. */
     uint64_t polled;
+    /* How many polls in a row, in this run, did not wait and found nothing. */
+    unsigned empty_polls;
     /* How many referenced things are left, and how many of those must not wait for I/O. */
     size_t alive;
     size_t urgent;

@@ -2,7 +2,7 @@
 #include "loop/handle.h"
 #include "loop/io.h"
 
-enum { READY_PER_TURN = 128 };
+enum { READY_PER_TURN = 128, EMPTY_POLLS = 16, SPIN_NS = 5000 };
 
 typedef enum {
     STEP_TIMERS,
@@ -137,6 +137,21 @@ static bool bound_poll(six_loop *loop) {
     return true;
 }
 
+/* In a long chain of tiny callbacks, a poll that finds nothing costs more than the rest of a turn.
+ */
+static bool may_skip_poll(six_loop *loop) {
+    if (loop->empty_polls < EMPTY_POLLS || loop->poll_is_stale) {
+        return false;
+    }
+    loop->now = six_now();
+    return loop->now - loop->polled < SPIN_NS;
+}
+
+static void note_poll(six_loop *loop, bool was_empty) {
+    loop->polled = loop->now = six_now();
+    loop->empty_polls = was_empty ? loop->empty_polls + (loop->empty_polls < EMPTY_POLLS) : 0;
+}
+
 static void poll_once(six_loop *loop, bool may_block) {
     /* A loop that is closing waits for its handles, whatever else it was told. */
     bool stopping = atomic_load(&loop->stopping) && sx_is_open(loop);
@@ -149,12 +164,12 @@ static void poll_once(six_loop *loop, bool may_block) {
         set_waiting(loop, true);
         sx_io_poll(loop, UV_RUN_ONCE);
         set_waiting(loop, false);
-    } else if (sx_list_empty(&loop->backlog)) {
+        note_poll(loop, false);
+    } else if (!sx_list_empty(&loop->backlog)) {
+        loop->now = six_now();
+    } else if (!may_skip_poll(loop)) {
         sx_io_poll(loop, UV_RUN_NOWAIT);
-    }
-    loop->now = six_now();
-    if (sx_list_empty(&loop->backlog)) {
-        loop->polled = loop->now;
+        note_poll(loop, sx_list_empty(&loop->ready));
     }
     if (loop->after_poll.function) {
         sx_loop_call(loop, &loop->after_poll, &argument, 1);
@@ -252,6 +267,7 @@ static int32_t run(six_loop *loop, run_mode mode) {
     sx_pin(&loop->object);
     loop->home.depth++;
     loop->running = true;
+    loop->empty_polls = 0;
     if (loop->failure) {
         six_object_release(loop->failure);
         loop->failure = NULL;
