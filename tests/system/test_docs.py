@@ -13,6 +13,7 @@ import trustme
 from clusters import BUILT, ROOT, free_port, refuses, rust_worker, wait_until
 from command import Command
 from sixctl import NODE_SERVER, SLEEPER
+from websockets.sync.client import connect
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
 WRITTEN = [page for page in PAGES if page.parent.name != "reference"]
@@ -138,6 +139,20 @@ def test_hello_serves_in_a_cluster_and_alone(launch, name):
         wait_until(lambda: not refuses(port) or alone.process.poll() is not None)
         for each in (port, primary.port):
             assert traffic.Target(None, each).ask("/") == (200, traffic.HELLO)
+
+
+@pytest.mark.parametrize("name", ["routes"] if "rust" in BUILT else [])
+def test_rusts_routes_echo_and_chat(name):
+    port = free_port()
+    with Command(program=[rust_worker()[0].with_name(name)], env={"PORT": str(port)}) as app:
+        wait_until(lambda: not refuses(port) or app.process.poll() is not None)
+        url = f"http://127.0.0.1:{port}"
+        assert app.client.get(url).content == traffic.HELLO
+        assert app.client.post(f"{url}/echo", content=b"a" * 300_000).content == b"a" * 300_000
+        assert app.client.get(f"{url}/other").status_code == 404
+        with connect(f"ws://127.0.0.1:{port}/chat", proxy=None) as socket:
+            socket.send("hi")
+            assert socket.recv() == "hi"
 
 
 def test_the_clock_ends_its_stream_at_a_stop():
