@@ -185,6 +185,15 @@ static void bad_addresses_and_settings_are_refused(void **state) {
     end();
 }
 
+static void a_long_address_with_a_zone_is_read_whole(void **state) {
+    bind_to(&a, "0000:0000:0000:0000:0000:ffff:127.0.0.123%lo", 0, 0);
+    assert_string_equal(a.last_host, "127.0.0.123");
+    bind_to(&b, "::", 0, 0);
+    assert_true(six_udp_send(b.udp, "x", 1, "0000:0000:0000:0000:0000:0000:0000:0001z%lo", a.port) <
+                0);
+    end();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         LOOP_TEST(datagrams_of_every_size_arrive_whole_with_their_sender),
@@ -195,6 +204,7 @@ int main(void) {
         LOOP_TEST(a_group_is_heard_only_by_its_members),
         LOOP_TEST(broadcasting_must_be_allowed_first),
         LOOP_TEST(bad_addresses_and_settings_are_refused),
+        LOOP_TEST(a_long_address_with_a_zone_is_read_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,8 +10,10 @@
 #include <string.h>
 #include <uv.h>
 
-/* libuv takes only an interface's name for a zone, and ignores one that it does not know. */
+/* A zone is an interface's name or number. uv_ip6_addr takes only a name, ignores one that it does
+ * not know, and drops all but 39 characters of the address before it. */
 static six_status read_zone(struct sockaddr_in6 *address, const char *mark) {
+    address->sin6_scope_id = mark ? if_nametoindex(mark + 1) : 0;
     if (!mark || address->sin6_scope_id) {
         return SIX_OK;
     }
@@ -30,7 +32,9 @@ six_status sx_address_from_ip(sx_address *address, const char *host, int32_t por
     memset(address, 0, sizeof *address);
     if (uv_ip4_addr(host, port, &address->ip4) == 0) {
         address->size = sizeof address->ip4;
-    } else if (uv_ip6_addr(host, port, &address->ip6) == 0) {
+    } else if (uv_inet_pton(AF_INET6, host, &address->ip6.sin6_addr) == 0) {
+        address->ip6.sin6_family = AF_INET6;
+        address->ip6.sin6_port = htons((uint16_t)port);
         address->size = sizeof address->ip6;
         return read_zone(&address->ip6, strchr(host, '%'));
     }
