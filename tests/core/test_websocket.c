@@ -100,6 +100,8 @@ static void a_bad_handshake_is_answered_and_http_goes_on(void **state) {
         {GET("/"), "HTTP/1.1 426 "},
         {UPGRADE "Sec-WebSocket-Version: 8\r\n\r\n", "HTTP/1.1 426 "},
         {UPGRADE "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: short\r\n\r\n", "HTTP/1.1 400 "},
+        {UPGRADE "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGhlIHNhbXBsZSBub25j====\r\n\r\n",
+         "HTTP/1.1 400 "},
         {HANDSHAKE("Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n"), "HTTP/1.1 400 "}};
     for (size_t i = 0; i < COUNT(cases); i++) {
         send_text(cases[i][0]);

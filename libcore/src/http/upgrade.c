@@ -2,6 +2,7 @@
 #include "http/h1.h"
 #include "http/websocket.h"
 
+#include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
@@ -73,12 +74,14 @@ static int32_t check_handshake(const sx_exchange *exchange, unsigned char accept
     six_slice key = only_field(exchange, SX_SLICE("sec-websocket-key"));
     unsigned char text[KEY_SIZE + sizeof suffix];
     if (key.size != KEY_SIZE || memcmp(key.data + KEY_SIZE - 2, "==", 2) != 0 ||
+        memchr(key.data, '=', KEY_SIZE - 2) ||
         EVP_DecodeBlock(text, (const unsigned char *)key.data, KEY_SIZE) < 0) {
         return 400;
     }
     unsigned char digest[SHA_DIGEST_LENGTH];
     SX_PUT(sx_put((char *)text, key), suffix);
     if (!SHA1(text, sizeof text - 1, digest)) {
+        ERR_clear_error();
         return 500;
     }
     EVP_EncodeBlock(accept, digest, sizeof digest);
