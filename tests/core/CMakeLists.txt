@@ -19,3 +19,5 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT ${timeout})
 endforeach()
+
+target_link_libraries(test_tls_peer PRIVATE PkgConfig::libssl PkgConfig::libcrypto)

@@ -48,6 +48,19 @@ static void bad_parameters_are_named(void **state) {
     assert_status(six_zlib_decompress(loop, 3, 0, NULL, 0, false, KEEP), SIX_EINVAL);
 }
 
+static void sizes_that_openssl_would_cut_short_are_refused(void **state) {
+    /* As an int it is 3. Nothing may read so far. */
+    size_t size = ((size_t)1 << 32) + 3;
+    six_hash *hash;
+    assert_status(six_hmac_new("sha256", "key", size, &hash), SIX_EINVAL);
+    assert_status(six_crypto_hmac(loop, "sha256", "key", size, NULL, 0, false, KEEP), SIX_EINVAL);
+    assert_status(six_crypto_hkdf(loop, "sha256", "k", 1, "s", size, NULL, 0, 1, KEEP), SIX_EINVAL);
+    assert_status(six_crypto_scrypt(loop, "p", size, "s", 1, 2, 1, 1, 9999, 1, KEEP), SIX_EINVAL);
+    assert_status(six_crypto_scrypt(loop, "p", 1, "s", size, 2, 1, 1, 9999, 1, KEEP), SIX_EINVAL);
+    assert_job(six_crypto_scrypt(loop, "p", 1, "s", 1, 2, 1, 1 << 24, UINT64_MAX, 1, KEEP),
+               SIX_EINVAL);
+}
+
 static void pieces_hash_as_the_whole_does(void **state) {
     enum { SIZE = 2500000 };
     char *bytes = sample_bytes(SIZE, 1);
@@ -163,6 +176,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         LOOP_TEST(published_vectors_hold),
         LOOP_TEST(bad_parameters_are_named),
+        LOOP_TEST(sizes_that_openssl_would_cut_short_are_refused),
         LOOP_TEST(pieces_hash_as_the_whole_does),
         LOOP_TEST(any_changed_byte_fails_authentication),
         LOOP_TEST(streams_and_single_calls_undo_each_other),

@@ -11,6 +11,7 @@ SIX_BEGIN
  *
  * A hash algorithm is any of OpenSSL's with a fixed size, in any case and with "-" or "_":
  * "sha256", "sha512", "sha3-256", "blake2b", "sha1", "md5". Copies of keys and passwords are wiped.
+ * HMAC, HKDF and scrypt return SIX_EINVAL for a key, a password or a salt of 2 GiB or more.
  */
 
 /** A size that holds any digest. */

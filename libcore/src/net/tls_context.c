@@ -1,7 +1,6 @@
 /* A TLS context: its settings and certificates, and changing them while it is in use. */
 #include "net/tls_private.h"
 
-#include <openssl/err.h>
 #include <stdlib.h>
 
 enum { MAX_IDENTITIES = 1024, MAX_PROTOCOL_SIZE = 255, MAX_PROTOCOLS_SIZE = 4096 };
@@ -113,10 +112,11 @@ static six_error *encode_protocols(char *list, const char *given) {
 }
 
 static six_error *check_ciphers(const char *ciphers) {
+    sx_openssl_begin();
     SSL_CTX *trial = SSL_CTX_new(TLS_method());
     bool valid = trial && SSL_CTX_set_cipher_list(trial, ciphers);
     SSL_CTX_free(trial);
-    return valid ? NULL : six_error_new(SIX_EINVAL, "use the ciphers", ciphers, sx_tls_reason());
+    return valid ? NULL : sx_tls_error(SIX_EINVAL, "use the ciphers", ciphers, sx_tls_reason());
 }
 
 static six_error *set_text(six_tls *tls, int32_t setting, const char *value) {

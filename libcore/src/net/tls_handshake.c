@@ -1,10 +1,15 @@
 /* What a handshake offers and accepts: a context's settings in OpenSSL's terms. */
+#include "net/address.h"
 #include "net/tls_private.h"
 
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+/* A request for a certificate has 16 bits for the size of its extensions, these names among them.
+ */
+enum { MAX_AUTHORITY_NAMES_SIZE = 60000 };
 
 static const char usual_ciphers[] = "ECDHE+AESGCM:ECDHE+CHACHA20";
 static const char suites[] =
@@ -105,7 +110,10 @@ static int keep_session(SSL *ssl, SSL_SESSION *session) {
         struct sx_tls_session *place = place_of(tls, self->host);
         vacate(place);
         place->host = strdup(self->host);
+        /* An error left in the queue would pass for the connection's. */
+        ERR_set_mark();
         place->session = place->host ? SSL_SESSION_dup(session) : NULL;
+        ERR_pop_to_mark();
     }
     uv_mutex_unlock(&tls->lock);
     return 0;
@@ -120,7 +128,7 @@ void sx_tls_forget(six_tls *tls) {
 }
 
 /* An OpenSSL that is linked in knows only the folder of the distribution that built it. */
-static bool trust_system(SSL_CTX *compiled) {
+static const char *system_bundle(void) {
     static const char *const bundles[] = {
         "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Arch */
         "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora, RHEL */
@@ -133,10 +141,29 @@ static bool trust_system(SSL_CTX *compiled) {
                  access(X509_get_default_cert_dir(), F_OK) == 0;
     for (size_t i = 0; !known && i < sizeof bundles / sizeof *bundles; i++) {
         if (access(bundles[i], R_OK) == 0) {
-            return SSL_CTX_load_verify_file(compiled, bundles[i]);
+            return bundles[i];
         }
     }
-    return SSL_CTX_set_default_verify_paths(compiled);
+    return NULL;
+}
+
+static bool trust_system(SSL_CTX *compiled) {
+    /* sx_openssl_was_short is still to be asked. */
+    int before = errno;
+    const char *bundle = system_bundle();
+    errno = before;
+    return bundle ? SSL_CTX_load_verify_file(compiled, bundle)
+                  : SSL_CTX_set_default_verify_paths(compiled);
+}
+
+/* With no names, a client is free to present any certificate. */
+static bool can_name_authorities(const six_tls *tls) {
+    size_t size = 0;
+    for (int i = 0; i < sk_X509_num(tls->trusted); i++) {
+        size +=
+            2 + (size_t)i2d_X509_NAME(X509_get_subject_name(sk_X509_value(tls->trusted, i)), NULL);
+    }
+    return size <= MAX_AUTHORITY_NAMES_SIZE;
 }
 
 static bool set_trust(SSL_CTX *compiled, const six_tls *tls) {
@@ -149,10 +176,11 @@ static bool set_trust(SSL_CTX *compiled, const six_tls *tls) {
     X509_STORE *store = SSL_CTX_get_cert_store(compiled);
     /* Any certificate that is trusted ends a chain, whether or not it is a root. */
     bool done = X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+    bool names = !tls->is_client && can_name_authorities(tls);
     for (int i = 0; done && i < sk_X509_num(tls->trusted); i++) {
         X509 *authority = sk_X509_value(tls->trusted, i);
         done = X509_STORE_add_cert(store, authority) &&
-               (tls->is_client || SSL_CTX_add_client_CA(compiled, authority));
+               (!names || SSL_CTX_add_client_CA(compiled, authority));
     }
     /* Never for a server: it would let in the holder of any public certificate. */
     return done && (tls->trusted || !tls->is_client || trust_system(compiled));
@@ -224,7 +252,10 @@ static SSL_CTX *compile(const six_tls *tls) {
 static bool aim_at(SSL *ssl, six_tls *tls, char *host) {
     struct sx_tls_session *place = place_of(tls, host);
     if (place->session && strcmp(place->host, host) == 0) {
-        SSL_set_session(ssl, place->session);
+        /* It gets a copy to spoil. Without one, the handshake is a full one. */
+        SSL_SESSION *copy = SSL_SESSION_dup(place->session);
+        SSL_set_session(ssl, copy);
+        SSL_SESSION_free(copy);
         /* TLS 1.2 gives no new ticket for one that it accepts. */
         if (SSL_SESSION_get_protocol_version(place->session) == TLS1_3_VERSION) {
             vacate(place);
@@ -232,19 +263,33 @@ static bool aim_at(SSL *ssl, six_tls *tls, char *host) {
     }
     SSL_set_connect_state(ssl);
     SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    /* RFC 6066: an address is not sent as a name. */
     X509_VERIFY_PARAM *expected = SSL_get0_param(ssl);
-    return X509_VERIFY_PARAM_set1_ip_asc(expected, host) ||
-           (SSL_set_tlsext_host_name(ssl, host) && X509_VERIFY_PARAM_set1_host(expected, host, 0));
+    sx_address address;
+    if (sx_address_from_ip(&address, host, 0) == SIX_ENOTFOUND) {
+        return SSL_set_tlsext_host_name(ssl, host) &&
+               X509_VERIFY_PARAM_set1_host(expected, host, 0);
+    }
+    /* RFC 6066: an address is not sent as a name. A certificate has it without its zone. */
+    return address.any.sa_family == AF_INET
+               ? X509_VERIFY_PARAM_set1_ip(expected, (unsigned char *)&address.ip4.sin_addr,
+                                           sizeof address.ip4.sin_addr)
+               : X509_VERIFY_PARAM_set1_ip(expected, address.ip6.sin6_addr.s6_addr,
+                                           sizeof address.ip6.sin6_addr);
 }
 
 six_status sx_tls_begin(sx_tls_stream *self, uint64_t *timeout) {
     six_tls *tls = self->tls;
     uv_mutex_lock(&tls->lock);
+    sx_openssl_begin();
     if (!tls->compiled) {
         tls->compiled = compile(tls);
     }
+    bool may_lack_parts = sx_openssl_was_short();
     SSL *ssl = self->ssl = tls->compiled ? SSL_new(tls->compiled) : NULL;
+    if (may_lack_parts) {
+        /* OpenSSL silently leaves out the ciphers and authorities that it has no memory for. */
+        sx_tls_forget(tls);
+    }
     bool done = ssl && SSL_set_app_data(ssl, self);
     if (done && tls->is_client) {
         done = aim_at(ssl, tls, self->host);
@@ -254,6 +299,9 @@ six_status sx_tls_begin(sx_tls_stream *self, uint64_t *timeout) {
     self->allows_truncation = tls->numbers[SIX_TLS_ALLOW_TRUNCATION] != 0;
     *timeout = tls->numbers[SIX_TLS_HANDSHAKE_TIMEOUT_NS];
     uv_mutex_unlock(&tls->lock);
+    if (!done) {
+        return sx_openssl_failure(SIX_ECRYPTO);
+    }
     ERR_clear_error();
-    return done ? sx_tls_attach(self) : SIX_ECRYPTO;
+    return sx_tls_attach(self);
 }

@@ -33,7 +33,8 @@ static six_status describe(const X509 *peer, int32_t fact, six_buffer **out) {
                                                   XN_FLAG_RFC2253 & ~ASN1_STRFLGS_ESC_MSB) >= 0);
     char *data = NULL;
     long size = done ? BIO_get_mem_data(text, &data) : 0;
-    six_status status = done ? six_buffer_new(data, (size_t)size, out) : SIX_ENOMEM;
+    six_status status =
+        done ? six_buffer_new(data, (size_t)size, out) : sx_openssl_failure(SIX_ENOMEM);
     BIO_free(text);
     return status;
 }

@@ -3,6 +3,7 @@
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/x509v3.h>
 #include <sixphase/fs.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,8 +12,18 @@ enum { MAX_PEM_SIZE = 16 << 20 };
 
 const char *sx_tls_reason(void) {
     const char *reason = ERR_reason_error_string(ERR_peek_last_error());
-    ERR_clear_error();
     return reason ? reason : "OpenSSL gives no reason";
+}
+
+bool sx_tls_failed_for(int library, int reason) {
+    unsigned long error = ERR_peek_last_error();
+    return ERR_GET_LIB(error) == library && ERR_GET_REASON(error) == reason;
+}
+
+six_error *sx_tls_error(six_status status, const char *operation, const char *subject,
+                        const char *reason) {
+    status = sx_openssl_failure(status);
+    return six_error_new(status, operation, subject, status == SIX_ENOMEM ? NULL : reason);
 }
 
 static bool is_text(const char *source) { return strstr(source, "-----BEGIN") != NULL; }
@@ -22,8 +33,7 @@ static const char *name_of(const char *source) { return is_text(source) ? "(PEM 
 
 static six_error *refuse(six_status status, const char *operation, const char *source,
                          const char *reason) {
-    ERR_clear_error();
-    return six_error_new(status, operation, name_of(source), reason);
+    return sx_tls_error(status, operation, name_of(source), reason);
 }
 
 /* The memory of a "secure" BIO is wiped when it is freed. */
@@ -32,8 +42,10 @@ static six_error *open_source(const char *source, const char *operation, BIO **o
     six_status status =
         is_text(source) ? SIX_OK : six_fs_read_file_sync(source, MAX_PEM_SIZE, &file, NULL);
     if (status < 0) {
-        return refuse(status, operation, source, NULL);
+        return six_error_new(status, operation, source, NULL);
     }
+    ERR_clear_error();
+    sx_openssl_begin();
     size_t size = file ? six_buffer_size(file) : strlen(source);
     size_t written;
     *out = BIO_new(BIO_s_secmem());
@@ -69,6 +81,15 @@ static int give_password(char *out, int capacity, int encrypting, void *context)
     return (int)size;
 }
 
+/* OpenSSL works out a certificate's key and extensions once, and if memory is short then, it takes
+ * the certificate for a bad one from then on. One that is truly bad is left for a handshake to
+ * reject, since it may be one of many authorities. */
+static bool is_spoiled(X509 *certificate) {
+    bool is_good = X509_get0_pubkey(certificate) && X509_check_purpose(certificate, -1, 0) == 1;
+    ERR_clear_error();
+    return !is_good && sx_openssl_was_short();
+}
+
 six_error *sx_pem_certificates(const char *source, STACK_OF(X509) * *out) {
     static const char operation[] = "load the certificate";
     BIO *pem = NULL;
@@ -76,17 +97,16 @@ six_error *sx_pem_certificates(const char *source, STACK_OF(X509) * *out) {
     if (error) {
         return error;
     }
-    ERR_clear_error();
     STACK_OF(X509) *all = sk_X509_new_null();
     X509 *next = NULL;
     do {
         next = PEM_read_bio_X509_AUX(pem, NULL, give_password, &(prompt){0});
-    } while (next && sk_X509_push(all, next) > 0);
+    } while (next && !is_spoiled(next) && sk_X509_push(all, next) > 0);
     BIO_free(pem);
     if (next) {
         X509_free(next);
         error = refuse(SIX_ENOMEM, operation, source, NULL);
-    } else if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) {
+    } else if (!sx_tls_failed_for(ERR_LIB_PEM, PEM_R_NO_START_LINE)) {
         error = refuse(SIX_ECORRUPT, operation, source, "a certificate is damaged or cut off");
     } else if (sk_X509_num(all) <= 0) {
         error = refuse(SIX_ECORRUPT, operation, source, "it holds no certificate in PEM form");
@@ -153,6 +173,8 @@ six_error *sx_identity_load(sx_identity *out, const char *chain, const char *key
     if (error) {
         sx_identity_free(out);
     }
+    /* A key is read by trying each form, and the failed tries can stay in the queue. */
+    ERR_clear_error();
     return error;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "net/tls.h"
+#include "ops/openssl.h"
 
 #include <openssl/sha.h>
 #include <openssl/ssl.h>
@@ -47,8 +48,13 @@ struct six_tls {
 typedef enum {
     SX_TLS_HANDSHAKE,
     SX_TLS_OPEN,
+    /* Part of a ticket or a key update has been read. OpenSSL writes nothing until it has the rest,
+     * so the stream reads that even while it is paused. */
+    SX_TLS_AMID_MESSAGE,
     /* The peer's close_notify has been read. */
     SX_TLS_PEER_DONE,
+    /* OpenSSL has failed, and the data that came before that is being delivered. */
+    SX_TLS_FAILING,
     /* The stream is closing, and drops what still comes, so that the peer gets no reset. */
     SX_TLS_LINGERING
 } sx_tls_phase;
@@ -88,8 +94,13 @@ six_error *sx_pem_certificates(const char *source, STACK_OF(X509) * *out);
 six_error *sx_identity_load(sx_identity *out, const char *chain, const char *key,
                             const char *password);
 void sx_identity_free(sx_identity *identity);
-/* Returns the reason for OpenSSL's latest failure, as static text, and clears its queue. */
+/* Returns OpenSSL's reason for its latest failure, as static text. */
 const char *sx_tls_reason(void);
+/* Whether that failure is this one. Each library numbers its reasons by itself. */
+bool sx_tls_failed_for(int library, int reason);
+/* As six_error_new, for calls of OpenSSL that failed. See sx_openssl_failure. */
+six_error *sx_tls_error(six_status status, const char *operation, const char *subject,
+                        const char *reason);
 
 /* tls_handshake.c */
 /* Gives a new stream its `ssl`, with the context's present settings. */

@@ -42,23 +42,24 @@ static long control(BIO *bio, int command, long number, void *pointer) {
 }
 
 /* A table of functions that OpenSSL can only make at run time. It never changes afterwards. */
-static BIO_METHOD *method;
+static BIO_METHOD *_Atomic method;
 
-static void make_method(void) {
-    method = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "sixphase stream");
-    if (method) {
-        BIO_meth_set_read_ex(method, take);
-        BIO_meth_set_write_ex(method, put);
-        BIO_meth_set_ctrl(method, control);
+/* Each stream tries until one has succeeded. */
+static bool make_method(void) {
+    BIO_METHOD *made = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "sixphase stream");
+    BIO_METHOD *none = NULL;
+    if (!made || !BIO_meth_set_read_ex(made, take) || !BIO_meth_set_write_ex(made, put) ||
+        !BIO_meth_set_ctrl(made, control) ||
+        !atomic_compare_exchange_strong(&method, &none, made)) {
+        BIO_meth_free(made);
     }
+    return method != NULL;
 }
 
 six_status sx_tls_attach(sx_tls_stream *self) {
-    static uv_once_t once = UV_ONCE_INIT;
-    uv_once(&once, make_method);
-    BIO *bio = method ? BIO_new(method) : NULL;
+    BIO *bio = method || make_method() ? BIO_new(method) : NULL;
     if (!bio) {
-        return SIX_ENOMEM;
+        return sx_openssl_failure(SIX_ENOMEM);
     }
     BIO_set_data(bio, self);
     BIO_set_init(bio, 1);

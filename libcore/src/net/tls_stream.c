@@ -22,7 +22,7 @@ static void fail_with(sx_tls_stream *self, six_error *error) {
     }
 }
 
-static void fail(sx_tls_stream *self, six_status status, const char *reason) {
+static six_error *error_of(sx_tls_stream *self, six_status status, const char *reason) {
     char peer[SIX_ADDRESS_SIZE] = "";
     const char *name = self->host;
     if (!name) {
@@ -30,57 +30,59 @@ static void fail(sx_tls_stream *self, six_status status, const char *reason) {
         name = *peer ? peer : "the client";
     }
     const char *operation = self->phase == SX_TLS_HANDSHAKE ? "start TLS with" : "read TLS from";
-    fail_with(self, six_error_new(status, operation, name, reason));
+    return six_error_new(status, operation, name, reason);
 }
 
-/* Whether OpenSSL's failure began with a lack of memory. If so, clears its queue. */
-static bool lacked_memory(void) {
-    bool lacked = ERR_GET_REASON(ERR_peek_error()) == ERR_R_MALLOC_FAILURE;
-    if (lacked) {
-        ERR_clear_error();
-    }
-    return lacked;
+static void fail(sx_tls_stream *self, six_status status, const char *reason) {
+    fail_with(self, error_of(self, status, reason));
 }
 
 static void fail_to_write(sx_tls_stream *self) {
-    sx_handle_fail(&self->stream.handle,
-                   lacked_memory() ? six_error_new(SIX_ENOMEM, "write", "TLS", NULL)
-                                   : six_error_new(SIX_EPROTO, "write", "TLS", sx_tls_reason()));
+    sx_handle_fail(&self->stream.handle, sx_tls_error(SIX_EPROTO, "write", "TLS", sx_tls_reason()));
 }
 
-/* Fails for the reason that OpenSSL gives. Its alert is in the inner queue. */
-static void fail_for_openssl(sx_tls_stream *self) {
-    if (lacked_memory()) {
-        fail(self, SIX_ENOMEM, NULL);
-        return;
-    }
-    bool rejected = ERR_GET_REASON(ERR_peek_last_error()) == SSL_R_CERTIFICATE_VERIFY_FAILED;
+/* Why OpenSSL failed to read. Its alert is in the inner queue. */
+static six_error *openssl_error(sx_tls_stream *self) {
+    bool rejected = sx_tls_failed_for(ERR_LIB_SSL, SSL_R_CERTIFICATE_VERIFY_FAILED);
     const char *reason = sx_tls_reason();
+    six_status status = sx_openssl_failure(rejected ? SIX_EAUTH : SIX_EPROTO);
+    if (status == SIX_ENOMEM) {
+        return error_of(self, status, NULL);
+    }
     char text[160];
     if (rejected) {
         (void)snprintf(text, sizeof text, "its certificate is rejected: %s",
                        X509_verify_cert_error_string(SSL_get_verify_result(self->ssl)));
     }
     self->has_alerted = true;
-    fail(self, rejected ? SIX_EAUTH : SIX_EPROTO, rejected ? text : reason);
+    return error_of(self, status, rejected ? text : reason);
 }
 
-static void shake_hands(sx_tls_stream *self) {
+/* Has OpenSSL go on with the handshake, or with a message after it. Returns whether that is over.
+ */
+static bool negotiate(sx_tls_stream *self) {
     int result = SSL_do_handshake(self->ssl);
     if (result != 1 && SSL_get_error(self->ssl, result) != SSL_ERROR_WANT_READ) {
-        fail_for_openssl(self);
-        return;
+        fail_with(self, openssl_error(self));
+        return false;
     }
     sx_stream_wrote(self->inner);
     if (result == 1) {
         self->phase = SX_TLS_OPEN;
-        sx_timer_stop(sx_loop_of(self), &self->timer);
         sx_stream_writable(&self->stream);
-        if (self->outcome) {
-            self->outcome(&self->stream, NULL);
-        } else {
-            sx_handle_emit(&self->stream.handle, SX_STREAM_CONNECT, NULL, 0);
-        }
+    }
+    return result == 1;
+}
+
+static void shake_hands(sx_tls_stream *self) {
+    if (!negotiate(self)) {
+        return;
+    }
+    sx_timer_stop(sx_loop_of(self), &self->timer);
+    if (self->outcome) {
+        self->outcome(&self->stream, NULL);
+    } else {
+        sx_handle_emit(&self->stream.handle, SX_STREAM_CONNECT, NULL, 0);
     }
 }
 
@@ -94,11 +96,14 @@ static void deliver_batch(sx_tls_stream *self) {
         size += result > 0 ? (size_t)result : 0;
         problem = result > 0 ? SSL_ERROR_NONE : SSL_get_error(self->ssl, result);
     }
-    if (problem == SSL_ERROR_ZERO_RETURN) {
+    six_error *error = NULL;
+    if (problem == SSL_ERROR_WANT_READ) {
+        self->phase = SSL_in_init(self->ssl) ? SX_TLS_AMID_MESSAGE : SX_TLS_OPEN;
+    } else if (problem == SSL_ERROR_ZERO_RETURN && !SSL_in_init(self->ssl)) {
         self->phase = SX_TLS_PEER_DONE;
-    } else if (problem && problem != SSL_ERROR_WANT_READ) {
-        fail_for_openssl(self);
-        return;
+    } else if (problem) {
+        error = openssl_error(self);
+        self->phase = SX_TLS_FAILING;
     }
     if (sx_stream_queued(self->inner)) {
         sx_stream_wrote(self->inner);
@@ -107,12 +112,22 @@ static void deliver_batch(sx_tls_stream *self) {
         self->has_delivered = true;
         sx_stream_deliver(&self->stream, plain, size);
     }
+    if (error) {
+        fail_with(self, error);
+    }
+}
+
+static bool is_negotiating(const sx_tls_stream *self) {
+    return self->phase == SX_TLS_HANDSHAKE || self->phase == SX_TLS_AMID_MESSAGE;
+}
+
+static bool can_seal(const sx_tls_stream *self) {
+    return self->phase == SX_TLS_OPEN || self->phase == SX_TLS_PEER_DONE;
 }
 
 static bool wants_records(const sx_tls_stream *self) {
-    return self->phase == SX_TLS_HANDSHAKE
-               ? sx_is_open(self)
-               : self->phase == SX_TLS_OPEN && sx_stream_reading(&self->stream);
+    return is_negotiating(self) ? sx_is_open(self)
+                                : self->phase == SX_TLS_OPEN && sx_stream_reading(&self->stream);
 }
 
 /* Goes through `records` for as long as the stream reads. Returns how much it is done with. */
@@ -128,11 +143,18 @@ static size_t digest(sx_tls_stream *self, six_slice records) {
             ERR_clear_error();
         }
         self->offered = (six_slice){records.data + used, records.size - used};
-        (self->phase == SX_TLS_HANDSHAKE ? shake_hands : deliver_batch)(self);
+        sx_openssl_begin();
+        if (self->phase == SX_TLS_OPEN) {
+            deliver_batch(self);
+        } else if (self->phase == SX_TLS_HANDSHAKE) {
+            shake_hands(self);
+        } else {
+            negotiate(self);
+        }
         used = records.size - self->offered.size;
         self->offered = (six_slice){0};
     } while (used < records.size);
-    return self->phase > SX_TLS_OPEN ? records.size : used;
+    return self->phase >= SX_TLS_PEER_DONE ? records.size : used;
 }
 
 /* The inner stream reads only when nothing is held, so its end never overtakes data. */
@@ -181,7 +203,7 @@ static void on_end(void *context) {
         sx_handle_close(&self->inner->handle);
     } else if (self->phase == SX_TLS_HANDSHAKE) {
         fail(self, SIX_ECONNRESET, "it closed the connection during the handshake");
-    } else if (self->allows_truncation) {
+    } else if (self->allows_truncation && self->phase != SX_TLS_AMID_MESSAGE) {
         self->phase = SX_TLS_PEER_DONE;
         sx_stream_deliver_end(&self->stream);
     } else {
@@ -235,7 +257,7 @@ static bool flush_inner(sx_tls_stream *self) {
 /* Makes records of up to a batch, sending first if the queue has one already. Returns how much. */
 static size_t seal(sx_tls_stream *self, six_slice plain) {
     six_stream *inner = self->inner;
-    if (sx_stream_queued(inner) >= BATCH && !flush_inner(self)) {
+    if (!can_seal(self) || (sx_stream_queued(inner) >= BATCH && !flush_inner(self))) {
         return 0;
     }
     size_t size = plain.size < BATCH ? plain.size : BATCH;
@@ -243,6 +265,7 @@ static size_t seal(sx_tls_stream *self, six_slice plain) {
         /* One allocation for them all. If it fails, so does the write. */
         sx_bytes_reserve(&inner->output, NULL, size + (size_t)RECORD_OVERHEAD * (BATCH / RECORD));
     }
+    sx_openssl_begin();
     if (SSL_write(self->ssl, plain.data, (int)size) <= 0) {
         fail_to_write(self);
         return 0;
@@ -278,17 +301,15 @@ static size_t tls_send(six_stream *stream, const six_slice *parts, size_t count)
 }
 
 static void say_goodbye(sx_tls_stream *self) {
+    sx_openssl_begin();
     if (!(SSL_get_shutdown(self->ssl) & SSL_SENT_SHUTDOWN) && SSL_shutdown(self->ssl) < 0) {
-        if (lacked_memory()) {
-            sx_stream_fail(&self->stream, SIX_ENOMEM, "write");
-        }
-        ERR_clear_error();
+        fail_to_write(self);
     }
 }
 
 static bool tls_shut_down(six_stream *stream) {
     sx_tls_stream *self = (sx_tls_stream *)stream;
-    if (!has_inner(self)) {
+    if (!has_inner(self) || !can_seal(self)) {
         return false;
     }
     say_goodbye(self);
@@ -316,7 +337,7 @@ static void close_inner(sx_tls_stream *self) {
         sx_stream_reset(inner);
         return;
     }
-    bool is_whole = self->phase != SX_TLS_HANDSHAKE && !self->stream.handle.error &&
+    bool is_whole = can_seal(self) && !self->stream.handle.error &&
                     !sx_stream_queued(&self->stream) && !sx_loop_forked(sx_loop_of(self));
     if (is_whole) {
         say_goodbye(self);

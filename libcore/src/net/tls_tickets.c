@@ -2,6 +2,7 @@
 #include "net/tls_private.h"
 
 #include <openssl/core_names.h>
+#include <openssl/err.h>
 #include <openssl/rand.h>
 
 typedef struct {
@@ -23,9 +24,12 @@ six_status sx_tickets_init(sx_tickets *tickets) {
 
 /* The next secret comes from SHA-256 and the keys from SHA-512, so neither tells of the other. */
 static bool advance(sx_tickets *tickets) {
-    bool done = SHA256(tickets->secret, sizeof tickets->secret, tickets->secret) != NULL;
-    tickets->period += done;
-    return done;
+    if (!SHA256(tickets->secret, sizeof tickets->secret, tickets->secret)) {
+        ERR_clear_error();
+        return false;
+    }
+    tickets->period++;
+    return true;
 }
 
 static bool derive(const sx_tickets *tickets, ticket_keys *keys) {

@@ -25,7 +25,7 @@ static six_status start(sx_request *request, EVP_CIPHER_CTX *context, bool encry
     const cipher_sizes *found = ciphers;
     while (strcasecmp(found->name, request->given.name) != 0) {
         if (++found == ciphers + SX_COUNT(ciphers)) {
-            return sx_unknown_algorithm(request);
+            return sx_check_algorithm(request, SIX_ENOTSUP);
         }
     }
     if (inputs[KEY].size != found->key_size || inputs[NONCE].size < found->min_nonce_size ||

@@ -2,7 +2,6 @@
 #include "ops/hash.h"
 
 #include <openssl/core_names.h>
-#include <openssl/err.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -20,25 +19,25 @@ struct six_hash {
     hash_state state;
 };
 
-EVP_MD *sx_digest_fetch(const char *name) {
+six_status sx_digest_fetch(const char *name, EVP_MD **out) {
     name = strcasecmp(name, "blake2b") == 0   ? "blake2b512"
            : strcasecmp(name, "blake2s") == 0 ? "blake2s256"
                                               : name;
     char spelled[48];
     size_t length = strlen(name);
     if (length >= sizeof spelled) {
-        return NULL;
+        return SIX_ENOTSUP;
     }
     for (size_t i = 0; i <= length; i++) {
         spelled[i] = (char)(name[i] == '_' ? '-' : name[i]);
     }
     EVP_MD *digest = EVP_MD_fetch(NULL, spelled, NULL);
     if (digest && EVP_MD_get_size(digest) > 0 && !(EVP_MD_get_flags(digest) & EVP_MD_FLAG_XOF)) {
-        return digest;
+        *out = digest;
+        return SIX_OK;
     }
     EVP_MD_free(digest);
-    ERR_clear_error();
-    return NULL;
+    return sx_openssl_failure(SIX_ENOTSUP);
 }
 
 static bool start_keyed(hash_state *state, const EVP_MD *digest, six_slice key) {
@@ -55,10 +54,8 @@ static bool start_keyed(hash_state *state, const EVP_MD *digest, six_slice key) 
 
 /* `key` is null for a plain hash. The caller frees the state, also after a failure. */
 static six_status start(hash_state *state, const char *algorithm, const six_slice *key) {
-    EVP_MD *digest = sx_digest_fetch(algorithm);
-    if (!digest) {
-        return SIX_ENOTSUP;
-    }
+    EVP_MD *digest = NULL;
+    SX_TRY(sx_digest_fetch(algorithm, &digest));
     state->plain = key ? NULL : EVP_MD_CTX_new();
     bool started = key ? start_keyed(state, digest, *key)
                        : state->plain && EVP_DigestInit_ex2(state->plain, digest, NULL);
@@ -89,7 +86,7 @@ static void free_state(const hash_state *state) {
 static six_status hash_data(sx_request *request, hash_state *state) {
     const sx_arguments *given = &request->given;
     six_status status = start(state, given->name, request->kind->secret ? given->inputs : NULL);
-    SX_TRY(status == SIX_ENOTSUP ? sx_unknown_algorithm(request) : status);
+    SX_TRY(sx_check_algorithm(request, status));
     for (size_t done = 0; done < given->data.size; done += SX_CRYPTO_STEP) {
         size_t left = given->data.size - done;
         SX_TRY(sx_crypto_go_on(request));
@@ -124,6 +121,9 @@ six_status six_crypto_hmac(six_loop *loop, const char *algorithm, const void *ke
                            uintptr_t user, six_release release, six_job *out) {
     static const sx_request_kind kind = {SX_CRYPTO_KIND, .operation = "sign with", .work = hash_all,
                                          .secret = true};
+    if (key_size > SX_CRYPTO_MAX_SECRET) {
+        return SIX_EINVAL;
+    }
     sx_arguments given = {.name = algorithm,
                           .inputs = {{key, key_size}},
                           .data = {data, size},
@@ -142,7 +142,8 @@ static void destroy_hash(sx_object *object) {
 static const sx_class hash_class = {.name = "hash", .destroy = destroy_hash};
 
 static six_status new_hash(const char *algorithm, const six_slice *key, six_hash **out) {
-    if (!algorithm || !out || (key && key->size && !key->data)) {
+    if (!algorithm || !out ||
+        (key && key->size && (!key->data || key->size > SX_CRYPTO_MAX_SECRET))) {
         return SIX_EINVAL;
     }
     six_hash *hash = calloc(1, sizeof *hash);
@@ -151,6 +152,7 @@ static six_status new_hash(const char *algorithm, const six_slice *key, six_hash
     }
     sx_object_init(&hash->object, &hash_class, NULL);
     uv_mutex_init(&hash->lock);
+    sx_openssl_begin();
     six_status status = start(&hash->state, algorithm, key);
     if (status < 0) {
         destroy_hash(&hash->object);
@@ -172,6 +174,7 @@ six_status six_hash_update(six_hash *hash, const void *data, size_t size) {
     if (!sx_is(hash, &hash_class) || (size && !data)) {
         return SIX_EINVAL;
     }
+    sx_openssl_begin();
     uv_mutex_lock(&hash->lock);
     six_status status = update(&hash->state, data, size);
     uv_mutex_unlock(&hash->lock);
@@ -183,6 +186,7 @@ six_status six_hash_digest(six_hash *hash, six_buffer **out) {
         return SIX_EINVAL;
     }
     hash_state copy = {0};
+    sx_openssl_begin();
     uv_mutex_lock(&hash->lock);
     copy.keyed = hash->state.keyed ? EVP_MAC_CTX_dup(hash->state.keyed) : NULL;
     copy.plain = hash->state.plain ? EVP_MD_CTX_new() : NULL;

@@ -91,10 +91,8 @@ static six_status pbkdf2(sx_request *request) {
     if (!request->given.numbers[1]) {
         return sx_request_fail(request, SIX_EINVAL, "the iterations must be 1 or more");
     }
-    EVP_MD *digest = sx_digest_fetch(request->given.name);
-    if (!digest) {
-        return sx_unknown_algorithm(request);
-    }
+    EVP_MD *digest = NULL;
+    SX_TRY(sx_check_algorithm(request, sx_digest_fetch(request->given.name, &digest)));
     pbkdf2_state state = {.inner = EVP_MD_CTX_new(),
                           .outer = EVP_MD_CTX_new(),
                           .work = EVP_MD_CTX_new(),
@@ -141,9 +139,10 @@ static six_status scrypt(sx_request *request) {
                                "the cost must be a power of two, from 2 to below "
                                "2^(16 * block size)");
     }
-    if (!parallelism || block_size * parallelism >> 30) {
+    /* RFC 7914 allows 2^30, but OpenSSL counts these blocks' bytes in an int. */
+    if (!parallelism || block_size * parallelism >> 24) {
         return sx_request_fail(request, SIX_EINVAL,
-                               "block size * parallelism must be from 1 to below 2^30");
+                               "block size * parallelism must be from 1 to below 2^24");
     }
     if (cost + parallelism + 2 > max_memory / 128 / block_size) {
         return sx_request_fail(request, SIX_ELIMIT, "it needs more memory than the limit");
@@ -158,6 +157,9 @@ six_status six_crypto_scrypt(six_loop *loop, const void *password, size_t passwo
                              uint32_t parallelism, uint64_t max_memory, uint64_t length,
                              six_callback done, uintptr_t user, six_release release, six_job *out) {
     static const sx_request_kind kind = KEY_KIND(scrypt);
+    if (password_size > SX_CRYPTO_MAX_SECRET || salt_size > SX_CRYPTO_MAX_SECRET) {
+        return SIX_EINVAL;
+    }
     sx_arguments given = {.name = "scrypt",
                           .inputs = {{password, password_size}, {salt, salt_size}},
                           .numbers = {length, cost, block_size, parallelism, max_memory}};
@@ -193,8 +195,9 @@ static six_status expand(sx_request *request, const EVP_MD *digest) {
 }
 
 static six_status hkdf(sx_request *request) {
-    EVP_MD *digest = sx_digest_fetch(request->given.name);
-    six_status status = digest ? expand(request, digest) : sx_unknown_algorithm(request);
+    EVP_MD *digest = NULL;
+    SX_TRY(sx_check_algorithm(request, sx_digest_fetch(request->given.name, &digest)));
+    six_status status = expand(request, digest);
     EVP_MD_free(digest);
     return status;
 }
@@ -204,6 +207,9 @@ six_status six_crypto_hkdf(six_loop *loop, const char *algorithm, const void *ke
                            uint64_t length, six_callback done, uintptr_t user, six_release release,
                            six_job *out) {
     static const sx_request_kind kind = KEY_KIND(hkdf);
+    if (key_size > SX_CRYPTO_MAX_SECRET || salt_size > SX_CRYPTO_MAX_SECRET) {
+        return SIX_EINVAL;
+    }
     sx_arguments given = {.name = algorithm,
                           .inputs = {{key, key_size}, {salt, salt_size}, {info, info_size}},
                           .numbers = {length},
