@@ -26,8 +26,9 @@ type bodyReader struct {
 
 	mutex sync.Mutex
 	// From bodyBuffers, or nil.
-	buffer *[]byte
-	unread []byte
+	buffer  *[]byte
+	unread  []byte
+	landing landing
 	// What follows unread, if that is known.
 	err     error
 	trailer []string
@@ -49,13 +50,22 @@ func (x *exchange) bodyReader() *bodyReader {
 func (b *bodyReader) Read(p []byte) (int, error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	for len(b.unread) == 0 && b.err == nil && len(p) > 0 {
-		if err := b.fill(false); err != nil {
+	n := 0
+	for n == 0 && len(b.unread) == 0 && b.err == nil && len(p) > 0 {
+		lent := b.landing.lend(p)
+		err := b.fill(false)
+		if lent {
+			n = b.landing.takeBack()
+		}
+		if n == 0 && err != nil {
 			return 0, err
 		}
 	}
-	n := copy(p, b.unread)
-	if b.unread = b.unread[n:]; len(b.unread) > 0 {
+	if n == 0 {
+		n = copy(p, b.unread)
+		b.unread = b.unread[n:]
+	}
+	if len(b.unread) > 0 {
 		return n, nil
 	}
 	if b.err == io.EOF && b.request != nil {
@@ -127,7 +137,7 @@ func (b *bodyReader) complete(data []byte, trailer []string, err error) {
 		if b.buffer == nil {
 			b.buffer = bodyBuffers.Get().(*[]byte)
 		}
-		*b.buffer = append(append((*b.buffer)[:0], b.unread...), data...)
+		*b.buffer = append(append((*b.buffer)[:0], b.unread...), b.landing.put(data)...)
 		b.unread, b.trailer, b.err = *b.buffer, trailer, err
 	}
 	close(b.pending)

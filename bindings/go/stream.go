@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -33,6 +32,8 @@ type Stream struct {
 	reader uint64
 	unread []byte
 	offset int
+	// It is lent only while nothing is unread, and so gets the earlier bytes.
+	landing landing
 	// Whether a Write has returned with bytes still queued.
 	owes                                            bool
 	connecting, paused, ended, full, finished, shut bool
@@ -97,9 +98,9 @@ func (s *Stream) noteAddresses() {
 
 func (s *Stream) onData(args []value) {
 	if s.offset > 0 {
-		s.unread, s.offset = slices.Delete(s.unread, 0, s.offset), 0
+		s.unread, s.offset = s.unread[:copy(s.unread, s.unread[s.offset:])], 0
 	}
-	if s.unread = append(s.unread, args[0].view()...); len(s.unread) >= readAheadBytes {
+	if s.unread = append(s.unread, s.landing.put(args[0].view())...); len(s.unread) >= readAheadBytes {
 		s.paused = true
 		raw.StreamPause(s.object)
 	}
@@ -108,7 +109,13 @@ func (s *Stream) onData(args []value) {
 
 // Read waits for bytes, and gives [io.EOF] once the peer has stopped sending.
 func (s *Stream) Read(p []byte) (n int, err error) {
+	lent := false
 	err = s.until(context.Background(), &s.readDeadline, "read", func() error {
+		if lent {
+			if lent, n = false, s.landing.takeBack(); n > 0 {
+				return nil
+			}
+		}
 		if s.shut {
 			return failure(raw.ECLOSED, "read", "")
 		}
@@ -120,11 +127,21 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 			s.paused = false
 			raw.StreamResume(s.object)
 		}
-		if n == 0 && len(p) > 0 && s.ended {
+		switch {
+		case n > 0 || len(p) == 0:
+			return nil
+		case s.ended:
 			return io.EOF
 		}
-		return notYetIf(n == 0 && len(p) > 0)
+		lent = s.landing.lend(p)
+		return errNotYet
 	})
+	if lent {
+		// Bytes that came as the wait was given up are not to be lost.
+		if n = s.landing.takeBack(); n > 0 {
+			err = nil
+		}
+	}
 	return n, err
 }
 

@@ -3,6 +3,7 @@ package sixphase
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"net"
@@ -80,6 +81,68 @@ func TestADeadlineOrACloseEndsARead(t *testing.T) {
 	go read()
 	ok(t, client.Close())
 	is(t, receive(t, results), net.ErrClosed)
+}
+
+// trickle writes data in parts of many sizes, and lets a reader get ahead between them.
+func trickle(w io.Writer, data []byte) {
+	chance := rand.New(rand.NewPCG(1, 2))
+	for len(data) > 0 {
+		n, err := w.Write(data[:min(len(data), 1+chance.IntN(8000))])
+		if err != nil {
+			return
+		}
+		data = data[n:]
+		time.Sleep(time.Duration(chance.IntN(100)) * time.Microsecond)
+	}
+}
+
+// readImpatiently reads to the end, with deadlines that often pass just as bytes come.
+func readImpatiently(r io.Reader, setDeadline func(time.Time) error) (all []byte) {
+	chance := rand.New(rand.NewPCG(3, 4))
+	for wait := time.Microsecond; ; {
+		setDeadline(time.Now().Add(wait))
+		p := make([]byte, 1+chance.IntN(8000))
+		n, err := r.Read(p)
+		if all = append(all, p[:n]...); err == nil {
+			wait = time.Duration(1+chance.IntN(50)) * time.Microsecond
+		} else if wait *= 2; !errors.Is(err, os.ErrDeadlineExceeded) || wait > patience {
+			return all
+		}
+	}
+}
+
+func TestReadsThatTimeOutLoseNothing(t *testing.T) {
+	sent := noise(400_000)
+	t.Run("stream", func(t *testing.T) {
+		client, served := connectedPair(t, "127.0.0.1:0")
+		client.Loop().Start()
+		go func() { trickle(client, sent); client.CloseWrite() }()
+		sameBytes(t, readImpatiently(served, served.SetReadDeadline), sent)
+	})
+	t.Run("body", func(t *testing.T) {
+		got := make(chan []byte, 1)
+		c := dial(t, serveFunc(t, func(w http.ResponseWriter, r *http.Request) {
+			got <- readImpatiently(r.Body, http.NewResponseController(w).SetReadDeadline)
+		}))
+		trickle(c.send(head("POST /", "Content-Length: 400000")), sent)
+		sameBytes(t, receive(t, got), sent)
+	})
+}
+
+func TestReadsSideBySideShareTheBytes(t *testing.T) {
+	client, served := connectedPair(t, "127.0.0.1:0")
+	const readers, size = 4, 200_000
+	counts := make(chan int)
+	for range readers {
+		go func() { counts <- bytes.Count(must(io.ReadAll(served)), []byte("x")) }()
+	}
+	trickle(client, bytes.Repeat([]byte("x"), size))
+	ok(t, client.CloseWrite())
+	total := 0
+	for range readers {
+		total += receive(t, counts)
+	}
+	equal(t, total, size)
 }
 
 func TestCloseKeepsWhatACallbackWrote(t *testing.T) {
