@@ -1,7 +1,6 @@
 /* The trampolines, and HTTP's batches: a plain request makes no call between C and Go. */
 #include "bridge.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,16 +15,45 @@ six_status bridge_work(uintptr_t user, const six_work_context *context, int64_t 
     return six_work_is_cancelled(context) ? SIX_ECANCELED : sixphase_go_work(user);
 }
 
-uintptr_t bridge_thread(void) { return (uintptr_t)pthread_self(); }
+/* The callback whose release Go sees to by itself, which spares a call from C. */
+static _Thread_local uintptr_t spared;
 
-uintptr_t bridge_take(uintptr_t object, uint64_t ticket) {
-    six_claim_take((void *)object, ticket);
-    return bridge_thread();
+void bridge_release(uintptr_t user) {
+    if (user == spared) {
+        spared = 0;
+    } else {
+        sixphase_go_release(user);
+    }
 }
 
-six_status bridge_park(uintptr_t object, uint64_t ticket) {
-    return six_claim_park((void *)object, ticket);
+static six_status call_posted(uintptr_t user, const six_value *args, size_t count) {
+    (void)args;
+    (void)count;
+    six_status status = sixphase_go_posted(user);
+    spared = user;
+    return status;
 }
+
+six_status bridge_post(uintptr_t loop, uintptr_t user) {
+    return six_loop_post((six_loop *)loop, call_posted, user, bridge_release);
+}
+
+int32_t bridge_cancel(uintptr_t loop, six_timer timer, uintptr_t user) {
+    uintptr_t outer = spared;
+    spared = user;
+    six_status status = six_timer_cancel((six_loop *)loop, timer);
+    bool released = !spared;
+    spared = outer;
+    return status < 0 ? status : released;
+}
+
+int32_t bridge_emit(uintptr_t emitter, const char *name, uintptr_t args, size_t count) {
+    return six_emit((void *)emitter, name, (const six_value *)args, count);
+}
+
+void bridge_take(uintptr_t object) { six_claim_take((void *)object, 0); }
+
+void bridge_free(uintptr_t object) { six_claim_park((void *)object, 0); }
 
 /* Go hears of an exchange's outcome only if the client has gone. */
 static six_status on_outcome(uintptr_t connection, const six_value *args, size_t count) {

@@ -4,19 +4,19 @@ package sixphase
 
 /*
 #cgo pkg-config: sixphase
-#cgo nocallback bridge_thread
 #include "bridge.h"
 */
 import "C"
 
 import (
+	"runtime"
 	"unsafe"
 
 	raw "sixphase/internal/generated"
 )
 
 func init() {
-	raw.Install(C.bridge_call, C.sixphase_go_release, C.bridge_work)
+	raw.Install(C.bridge_call, C.bridge_release, C.bridge_work)
 }
 
 //export sixphase_go_call
@@ -32,6 +32,11 @@ func sixphase_go_release(user C.uintptr_t) {
 	if c := unregister(uint64(user)); c.release != nil {
 		c.release()
 	}
+}
+
+//export sixphase_go_posted
+func sixphase_go_posted(user C.uintptr_t) C.six_status {
+	return C.six_status(unregister(uint64(user)).invoke(nil))
 }
 
 //export sixphase_go_work
@@ -50,14 +55,28 @@ func sixphase_go_refused(server C.uintptr_t, status C.six_status) {
 	lookup(uint64(server)).owner.(*endpoint).refused(int32(status))
 }
 
-func currentThread() uintptr { return uintptr(C.bridge_thread()) }
+func number(object unsafe.Pointer) C.uintptr_t { return C.uintptr_t(uintptr(object)) }
 
-func takeClaim(root unsafe.Pointer) (thread uintptr) {
-	return uintptr(C.bridge_take(C.uintptr_t(uintptr(root)), ticket))
+func takeClaim(root unsafe.Pointer) { C.bridge_take(number(root)) }
+func freeClaim(root unsafe.Pointer) { C.bridge_free(number(root)) }
+
+func post(loop unsafe.Pointer, user uint64) int32 {
+	return int32(C.bridge_post(number(loop), C.uintptr_t(user)))
 }
 
-func parkClaim(root unsafe.Pointer) int32 {
-	return int32(C.bridge_park(C.uintptr_t(uintptr(root)), ticket))
+func cancelTimer(loop unsafe.Pointer, id, user uint64) int32 {
+	status := int32(C.bridge_cancel(number(loop), C.six_timer(id), C.uintptr_t(user)))
+	if status > 0 {
+		unregister(user)
+	}
+	return status
+}
+
+// emitNamed takes a name that ends with a zero byte, and values that are on the heap and hold no
+// pointers.
+func emitNamed(emitter unsafe.Pointer, name []byte, values unsafe.Pointer, count uint64) int32 {
+	defer runtime.KeepAlive(values)
+	return int32(C.bridge_emit(number(emitter), (*C.char)(unsafe.Pointer(&name[0])), number(values), C.size_t(count)))
 }
 
 // These mirror bridge_request and bridge_message.

@@ -6,21 +6,31 @@
 /* Go's exported functions. */
 six_status sixphase_go_call(uintptr_t user, six_value *args, size_t count);
 void sixphase_go_release(uintptr_t user);
+six_status sixphase_go_posted(uintptr_t user);
 six_status sixphase_go_work(uintptr_t user);
 uintptr_t sixphase_go_connected(uintptr_t server, six_exchange exchange);
 void sixphase_go_refused(uintptr_t server, six_status status);
 
-/* The same, in the shapes of six_callback and six_work. */
+/* The same, in the shapes of six_callback, six_release and six_work. */
 six_status bridge_call(uintptr_t user, const six_value *args, size_t count);
+void bridge_release(uintptr_t user);
 six_status bridge_work(uintptr_t user, const six_work_context *context, int64_t *result);
 
-/* Names the calling thread. Never 0. */
-uintptr_t bridge_thread(void);
+/* The functions below take objects as numbers, which cgo need not check. */
 
-/* six_claim_take and six_claim_park, with the object as a number, which cgo need not check. The
- * first also names the thread. */
-uintptr_t bridge_take(uintptr_t object, uint64_t ticket);
-six_status bridge_park(uintptr_t object, uint64_t ticket);
+/* six_loop_post. If the post is made, sixphase_go_posted stands for both the call and the release.
+ */
+six_status bridge_post(uintptr_t loop, uintptr_t user);
+
+/* six_timer_cancel. It returns 1 in the place of calling sixphase_go_release, which for a timer
+ * that is running comes later. */
+int32_t bridge_cancel(uintptr_t loop, six_timer timer, uintptr_t user);
+
+int32_t bridge_emit(uintptr_t emitter, const char *name, uintptr_t args, size_t count);
+
+/* Takes a free claim for this thread, and frees it again. */
+void bridge_take(uintptr_t object);
+void bridge_free(uintptr_t object);
 
 typedef struct {
     /* The arguments of "request". */

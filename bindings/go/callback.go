@@ -123,28 +123,44 @@ func (c *callback) invoke(args []value) (status int32) {
 	if c.claim == nil {
 		return c.call(args)
 	}
-	// This keeps the receiver in the frame, where the watchdog looks for it.
-	defer runtime.KeepAlive(c)
 	c.claim.called = true
-	outer := c.claim.running.Swap(c)
+	var outer *callback
+	if c.claim.isLoop {
+		outer = c.claim.running.Swap(c)
+	}
+	returned := false
 	defer func() {
-		c.claim.running.Store(outer)
-		switch p := recover().(type) {
-		case nil:
-		case *PanicError:
-			// A nested emit's failure, passed on.
-			c.claim.panicked, status = p, raw.ECALLBACK
-		default:
-			c.claim.panicked, status = &PanicError{Value: p, Stack: debug.Stack()}, raw.ECALLBACK
+		if c.claim.isLoop {
+			c.claim.running.Store(outer)
+		}
+		if !returned {
+			c.claim.failed(recover())
+			status = raw.ECALLBACK
 		}
 	}()
 	switch {
 	case c.call != nil:
-		return c.call(args)
+		status = c.call(args)
 	case c.hear != nil:
 		c.hear(args)
 	default:
 		c.act()
 	}
-	return raw.OK
+	returned = true
+	// This keeps the receiver in the frame, where the watchdog looks for it.
+	runtime.KeepAlive(c)
+	return status
+}
+
+// failed takes what was recovered from a callback that did not return.
+func (c *claim) failed(recovered any) {
+	switch p := recovered.(type) {
+	case nil:
+		c.broken.Store(true)
+	case *PanicError:
+		// A nested emit's failure, passed on.
+		c.panicked = p
+	default:
+		c.panicked = &PanicError{Value: p, Stack: debug.Stack()}
+	}
 }

@@ -10,13 +10,13 @@ import (
 	"unsafe"
 
 	raw "sixphase/internal/generated"
+	"sixphase/internal/thread"
 )
-
-// The claim is parked under this ticket whenever no goroutine holds the mutex.
-const ticket = 1
 
 // A claim guards a loop with all that lives on it, or a stand-alone emitter. It also guards the
 // fields of their Go values.
+//
+// The library's own claim is left free, so each call borrows it and none is spent on moving it.
 type claim struct {
 	root  unsafe.Pointer
 	mutex sync.Mutex
@@ -28,17 +28,24 @@ type claim struct {
 	// Set while the root closes, which waits for pool threads that may be calling in.
 	closing atomic.Bool
 	// Set for good if runtime.Goexit has left C's frames unfinished.
-	broken  atomic.Bool
+	broken atomic.Bool
+	// What a loop's watchdog names. A stand-alone emitter has none.
 	running atomic.Pointer[callback]
+	isLoop  bool
 
+	// Whether the holder's thread has the library's claim until it leaves.
+	taken bool
 	// Set by each callback, since that may have made a goroutine runnable.
 	called bool
 	// The latest panic, which C knows only as SIX_ECALLBACK.
 	panicked *PanicError
-	// The arguments of the emits in progress.
+	// The names, each with a zero byte, and the arguments of the emits in progress.
+	names   []byte
 	emitted []any
 	// The values that stand for them: the one at each index names that index.
 	places []value
+	// Room for the arguments of the present emit's next listeners. Nil before its first.
+	spare []any
 	// What to do once the outermost call has left.
 	afterwards func()
 }
@@ -52,7 +59,7 @@ func (c *claim) inside() bool {
 	// another between the two reads.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	return c.holder.Load() == currentThread()
+	return c.holder.Load() == thread.Current()
 }
 
 // enter takes the claim, unless the caller has it. If outermost is true, leave must follow.
@@ -60,26 +67,40 @@ func (c *claim) enter() (outermost, ok bool) {
 	if c.inside() {
 		return false, true
 	}
-	c.entering.Add(1)
-	defer c.entering.Add(-1)
-	ok = !c.closing.Load() && c.lock()
+	ok = !c.closing.Load() && c.mutex.TryLock()
+	if !ok {
+		c.entering.Add(1)
+		if ok = !c.closing.Load(); ok {
+			c.mutex.Lock()
+		}
+		c.entering.Add(-1)
+	}
+	ok = ok && c.hold()
 	return ok, ok
 }
 
-func (c *claim) lock() bool {
-	c.mutex.Lock()
+// hold makes the caller, which has locked the mutex, the holder. If it fails, it unlocks that.
+func (c *claim) hold() bool {
 	if c.broken.Load() {
 		c.mutex.Unlock()
 		return false
 	}
 	runtime.LockOSThread()
-	c.holder.Store(takeClaim(c.root))
+	c.holder.Store(thread.Current())
 	return true
 }
 
+// take keeps the library's claim on the holder's thread until leave. The functions of an exchange
+// need that: they borrow no free claim, and would post the call instead.
+func (c *claim) take() {
+	c.taken = true
+	takeClaim(c.root)
+}
+
 func (c *claim) leave() {
-	if parkClaim(c.root) < 0 {
-		c.broken.Store(true)
+	if c.taken {
+		c.taken = false
+		freeClaim(c.root)
 	}
 	afterwards := c.afterwards
 	c.afterwards = nil
@@ -103,7 +124,7 @@ func (c *claim) closeRoot() {
 	for c.entering.Load() != 0 {
 		time.Sleep(50 * time.Microsecond)
 	}
-	if c.lock() {
+	if c.mutex.Lock(); c.hold() {
 		defer c.leave()
 		raw.ObjectClose(c.root)
 	}
@@ -117,7 +138,7 @@ func claimRoot(events *Events, create func(out *unsafe.Pointer) int32) int32 {
 	if status := create(&root); status < 0 {
 		return status
 	}
-	parkClaim(root)
+	freeClaim(root)
 	events.claim, events.object = &claim{root: root}, root
 	runtime.AddCleanup(events, func(c *claim) {
 		// Closing may wait, and the runtime has few goroutines for cleanups.

@@ -5,6 +5,7 @@ import (
 	"log"
 	"runtime"
 	"slices"
+	"strings"
 	"unsafe"
 
 	raw "sixphase/internal/generated"
@@ -95,7 +96,7 @@ func (e *Events) Add(name string, listener *Listener, flags ListenerFlag) error 
 	}
 	var warn func(string)
 	err := e.do(op, name, func() int32 {
-		c := e.claim.callback(func(args []value) { listener.fn(each(args, e.decode)...) })
+		c := e.claim.callback(func(args []value) { listener.fn(e.arguments(args)...) })
 		c.origin, c.owner = listener.fn, listener
 		status := c.lend(func(user uint64) int32 {
 			return raw.EmitterAdd(e.object, name, uint32(flags), user, nil)
@@ -111,6 +112,27 @@ func (e *Events) Add(name string, listener *Listener, flags ListenerFlag) error 
 		warn(name)
 	}
 	return err
+}
+
+// arguments gives a listener a slice of its own. Those after the first of an emit share allocations.
+func (e *Events) arguments(args []value) []any {
+	// The first listener and nine more are as many as an event has without a warning.
+	const listenersPerAllocation, maxSharedArguments = 9, 8
+	c, n := e.claim, len(args)
+	if len(c.emitted) == 0 || n > maxSharedArguments {
+		return each(args, e.decode)
+	}
+	if c.spare == nil {
+		c.spare = make([]any, n)
+	} else if len(c.spare) < n {
+		c.spare = make([]any, n*listenersPerAllocation)
+	}
+	decoded := c.spare[:n:n]
+	c.spare = c.spare[n:]
+	for i := range args {
+		decoded[i] = e.decode(&args[i])
+	}
+	return decoded
 }
 
 func logLeak(name string) {
@@ -252,7 +274,14 @@ func NewEmitter() (*Emitter, error) {
 // listens to gives [ErrUnhandled], joined with its first argument if that is an error.
 func (e *Emitter) Emit(name string, args ...any) (heard bool, err error) {
 	return e.emit(name, args, func(values unsafe.Pointer, count uint64) int32 {
-		return raw.Emit(e.object, name, values, count)
+		if strings.IndexByte(name, 0) >= 0 {
+			return raw.EINVAL
+		}
+		c, start := e.claim, len(e.claim.names)
+		c.names = append(append(c.names, name...), 0)
+		status := emitNamed(e.object, c.names[start:], values, count)
+		c.names = c.names[:start]
+		return status
 	})
 }
 
@@ -266,7 +295,7 @@ func (e *Emitter) emit(name string, args []any, call func(unsafe.Pointer, uint64
 		}
 		values := c.places[first:len(c.emitted)]
 		status := call(unsafe.Pointer(unsafe.SliceData(values)), uint64(len(values)))
-		c.emitted = slices.Delete(c.emitted, first, len(c.emitted))
+		c.emitted, c.spare = slices.Delete(c.emitted, first, len(c.emitted)), nil
 		heard = status > 0
 		return status
 	})

@@ -2,6 +2,7 @@ package sixphase
 
 import (
 	"io"
+	"runtime"
 	"sync"
 	"testing"
 )
@@ -26,6 +27,40 @@ func TestListenersGetTheVeryValues(t *testing.T) {
 	equal(t, outer, sent)
 	equal(t, outer[0] == sent[0], true)
 	equal(t, inner, []any{"nested"})
+}
+
+func TestEachListenerMayKeepAndChangeItsArguments(t *testing.T) {
+	e := testEmitter(t)
+	const listeners = 25
+	ok(t, e.SetMaxListeners(0))
+	var kept, want [][]any
+	e.On("inner", func(args ...any) { args[0] = nil })
+	for i := range listeners {
+		e.On("x", func(args ...any) {
+			if args[0] = i; i == 3 {
+				must(e.Emit("inner", 1, 2, 3))
+			}
+			kept = append(kept, append(args, "more"), args)
+		})
+	}
+	for round := range 2 {
+		sent := []any{"first", round}
+		must(e.Emit("x", sent...))
+		equal(t, sent, []any{"first", round})
+		for i := range listeners {
+			want = append(want, []any{i, round, "more"}, []any{i, round})
+		}
+	}
+	equal(t, kept, want)
+}
+
+func TestGoexitInAListenerRetiresTheEmitter(t *testing.T) {
+	e := must(NewEmitter())
+	e.On("x", func(...any) { runtime.Goexit() })
+	over := make(chan struct{})
+	go func() { defer close(over); e.Emit("x") }()
+	receive(t, over)
+	is(t, errOf(e.Emit("y")), ErrClosed)
 }
 
 func TestNewListenerAndRemoveListenerNameTheListener(t *testing.T) {

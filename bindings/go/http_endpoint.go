@@ -89,6 +89,14 @@ func (s *Server) newEndpoint(l *Loop) (*endpoint, error) {
 	})
 }
 
+// do is [Events.do] for the calls of an exchange.
+func (e *endpoint) do(op, subject string, call func() int32) error {
+	return e.Events.do(op, subject, func() int32 {
+		e.claim.take()
+		return call()
+	})
+}
+
 func (e *endpoint) onClose() {
 	e.loop.endpoints = slices.DeleteFunc(e.loop.endpoints, func(other *endpoint) bool { return other == e })
 	e.batch.free()

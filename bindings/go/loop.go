@@ -31,7 +31,9 @@ type Loop struct {
 
 	wrappers  map[unsafe.Pointer]any
 	endpoints []*endpoint
-	timeout   *int64
+	// Where C writes its results, under the claim.
+	timeout *int64
+	id      *uint64
 }
 
 // Version returns the version of the loaded library, such as "1.2.3".
@@ -44,11 +46,12 @@ func NewLoop() (*Loop, error) {
 		closed:   make(chan struct{}),
 		wrappers: map[unsafe.Pointer]any{},
 		timeout:  new(int64),
+		id:       new(uint64),
 	}
 	if status := claimRoot(&l.Events, raw.LoopNew); status < 0 {
 		return nil, failure(status, "make", "a loop")
 	}
-	l.loop = l
+	l.loop, l.claim.isLoop = l, true
 	l.baton <- struct{}{}
 	l.lifetime, l.end = context.WithCancel(context.Background())
 	if err := l.with("make a loop", func() error { return l.poller.open(raw.LoopFd(l.object)) }); err != nil {
@@ -192,7 +195,7 @@ func (l *Loop) Do(fn func()) error {
 // their order. A post that has not been made yet keeps no loop running: see [Loop.Hold].
 func (l *Loop) Post(fn func()) error {
 	defer runtime.KeepAlive(l)
-	status := l.claim.action(fn).lend(func(user uint64) int32 { return raw.LoopPost(l.object, user) })
+	status := l.claim.action(fn).lend(func(user uint64) int32 { return post(l.object, user) })
 	return failure(status, "post", "")
 }
 

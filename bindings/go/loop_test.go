@@ -98,6 +98,20 @@ func TestGoexitInACallbackRetiresTheLoop(t *testing.T) {
 	ok(t, l.Close())
 }
 
+func TestStoppedTimersAndPostsAreReleasedOnce(t *testing.T) {
+	l, ctx := testLoop(t)
+	never := func() { t.Error("a stopped timer ran") }
+	var own Timer
+	own = must(l.SetInterval(0, func() { equal(t, own.Stop(), true) }))
+	ok(t, l.Post(func() {
+		l.NextTick(func() { equal(t, must(l.SetImmediate(never)).Stop(), true) })
+		equal(t, must(l.SetTimeout(0, never)).Stop(), true)
+	}))
+	ok(t, l.Run(ctx))
+	equal(t, own.Stop(), false)
+	ok(t, l.Post(never))
+}
+
 func TestACallbackCannotWaitForItsLoop(t *testing.T) {
 	l, ctx := testLoop(t)
 	stream, _, _ := l.StreamPair()

@@ -23,7 +23,7 @@ sources() {
 }
 
 run_tests() {
-    go test -C $module -count=1 "$@" .
+    go test -C $module -count=1 "$@" . ./internal/thread
     go test -C $module/compat -count=1 "$@" .
 }
 
@@ -46,7 +46,7 @@ lint)
         echo "Run ./dev format on: $unformatted" >&2
         exit 1
     fi
-    go vet -C $module . ./examples/... ./internal/programs/...
+    go vet -C $module . ./examples/... ./internal/programs/... ./internal/thread
     go vet -C $module/compat ./...
     if [ $# = 0 ]; then $module/tools/generate.sh --check; fi
     ;;

@@ -10,16 +10,19 @@ import (
 // A Timer is a callback that is scheduled for a time or a phase. Once it has finished or is
 // stopped, its methods fail with [ErrStale].
 type Timer struct {
-	loop *Loop
-	id   uint64
+	loop     *Loop
+	id, user uint64
 }
 
 func (l *Loop) schedule(c *callback, start func(loop unsafe.Pointer, user uint64, out *uint64) int32) (Timer, error) {
 	var id uint64
 	err := l.do("schedule", "a callback", func() int32 {
-		return c.lend(func(user uint64) int32 { return start(l.object, user, &id) })
+		*l.id = 0
+		status := c.lend(func(user uint64) int32 { return start(l.object, user, l.id) })
+		id = *l.id
+		return status
 	})
-	return Timer{l, id}, err
+	return Timer{l, id, c.user}, err
 }
 
 func (l *Loop) scheduleTimed(c *callback, ns uint64, start func(unsafe.Pointer, uint64, uint64, *uint64) int32) (Timer, error) {
@@ -74,7 +77,9 @@ func (t Timer) do(op string, call func(loop unsafe.Pointer, id uint64) int32) er
 }
 
 // Stop cancels the timer, also from inside its own call, and reports whether it was still live.
-func (t Timer) Stop() bool { return t.do("stop", raw.TimerCancel) == nil }
+func (t Timer) Stop() bool {
+	return t.do("stop", func(loop unsafe.Pointer, id uint64) int32 { return cancelTimer(loop, id, t.user) }) == nil
+}
 
 // Refresh restarts the delay or the period from now.
 func (t Timer) Refresh() error { return t.do("refresh", raw.TimerRefresh) }

@@ -33,6 +33,7 @@ func (l *Loop) turn() (t turn) {
 		return t
 	}
 	defer l.claim.leave()
+	l.claim.take()
 	l.claim.called = false
 	replied, owing := false, false
 	for _, e := range l.endpoints {
