@@ -5,6 +5,8 @@ import (
 	"errors"
 	"runtime"
 	"runtime/debug"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	raw "sixphase/internal/generated"
@@ -30,30 +32,26 @@ func (j job[T]) run(ctx context.Context, l *Loop) (T, error) {
 		return none, err
 	}
 	var outcome error
-	var abandoned bool
+	// The first to set it is the completion, or else the caller that gives up.
+	var settled atomic.Bool
 	done, id := make(chan struct{}), new(uint64)
 	err := l.do(j.op, j.subject, func() int32 {
 		return l.claim.callback(func(args []value) {
 			defer close(done)
 			if outcome = l.claim.outcome(&args[0]); outcome == nil && j.convert != nil {
-				if result = j.convert(&args[1]); abandoned && j.discard != nil {
-					j.discard(result)
-				}
+				result = j.convert(&args[1])
+			}
+			if settled.Swap(true) && outcome == nil && j.discard != nil {
+				j.discard(result)
 			}
 		}).lend(func(user uint64) int32 { return j.start(user, id) })
 	})
 	if err != nil {
 		return none, err
 	}
-	if err := l.wait(ctx, j.op, done); err != nil {
-		finished := false
-		l.do("", "", func() int32 {
-			finished, abandoned = isClosed(done), true
-			return raw.JobCancel(l.object, *id)
-		})
-		if !finished {
-			return none, err
-		}
+	if err := l.wait(ctx, j.op, done); err != nil && !settled.Swap(true) {
+		l.do("", "", func() int32 { return raw.JobCancel(l.object, *id) })
+		return none, err
 	}
 	return result, outcome
 }
@@ -66,8 +64,33 @@ func (l *Loop) perform(ctx context.Context, op, subject string, start func(user 
 
 // produce runs a job whose result is bytes.
 func (l *Loop) produce(ctx context.Context, op, subject string, start func(user uint64, id *uint64) int32) ([]byte, error) {
-	return job[[]byte]{op: op, subject: subject, start: start, convert: (*value).bytes}.run(ctx, l)
+	p, err := job[product]{
+		op: op, subject: subject, start: start, convert: keepProduct, discard: product.release,
+	}.run(ctx, l)
+	if p.owner == nil {
+		return p.bytes, err
+	}
+	defer p.release()
+	return slices.Clone(p.bytes), err
 }
+
+// A product is a job's bytes. A large one stays in C's buffer, its owner, for the waiting goroutine
+// to copy, so that the loop is not held up.
+type product struct {
+	bytes []byte
+	owner pointer
+}
+
+func keepProduct(result *value) product {
+	const large = 32 << 10
+	if result.bits < large || result.owner == nil {
+		return product{bytes: result.bytes()}
+	}
+	raw.ObjectRetain(result.owner)
+	return product{result.view(), result.owner}
+}
+
+func (p product) release() { raw.ObjectRelease(p.owner) }
 
 // Queue has work called on a thread of the loop's pool, and then done in the poll phase, as Node
 // runs a native add-on's work. It does not wait, so callbacks can use it.

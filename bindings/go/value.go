@@ -23,7 +23,8 @@ type value struct {
 	kind, tag int32
 	bits      uint64
 	data      unsafe.Pointer
-	_         uintptr
+	// The six_buffer that holds data, if any.
+	owner unsafe.Pointer
 }
 
 const (
