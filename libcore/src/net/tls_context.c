@@ -1,6 +1,7 @@
 /* A TLS context: its settings and certificates, and changing them while it is in use. */
 #include "net/tls_private.h"
 
+#include <openssl/err.h>
 #include <stdlib.h>
 
 enum { MAX_IDENTITIES = 1024, MAX_PROTOCOL_SIZE = 255, MAX_PROTOCOLS_SIZE = 4096 };
@@ -116,7 +117,11 @@ static six_error *check_ciphers(const char *ciphers) {
     SSL_CTX *trial = SSL_CTX_new(TLS_method());
     bool valid = trial && SSL_CTX_set_cipher_list(trial, ciphers);
     SSL_CTX_free(trial);
-    return valid ? NULL : sx_tls_error(SIX_EINVAL, "use the ciphers", ciphers, sx_tls_reason());
+    if (!valid) {
+        return sx_tls_error(SIX_EINVAL, "use the ciphers", ciphers, sx_tls_reason());
+    }
+    ERR_clear_error();
+    return NULL;
 }
 
 static six_error *set_text(six_tls *tls, int32_t setting, const char *value) {

@@ -120,7 +120,10 @@ static int keep_session(SSL *ssl, SSL_SESSION *session) {
 }
 
 void sx_tls_forget(six_tls *tls) {
+    /* Freeing a context allocates, and so may leave an error in the queue. */
+    ERR_set_mark();
     SSL_CTX_free(tls->compiled);
+    ERR_pop_to_mark();
     tls->compiled = NULL;
     for (size_t i = 0; i < SX_TLS_SESSIONS; i++) {
         vacate(&tls->sessions[i]);

@@ -363,7 +363,10 @@ static void tls_stop(six_stream *stream) {
         close_inner(self);
     }
     sx_bytes_clear(&self->held, &loop->blocks);
+    /* It may free its context: see sx_tls_forget. */
+    ERR_set_mark();
     SSL_free(self->ssl);
+    ERR_pop_to_mark();
     self->ssl = NULL;
     free(self->host);
     self->host = NULL;
