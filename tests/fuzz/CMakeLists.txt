@@ -56,10 +56,11 @@ endforeach()
 target_link_libraries(fuzz_cluster PRIVATE fuzz_confined)
 
 # Each starve_*.c is a list of scenarios, in which every allocation is failed in turn.
-add_library(fuzz_starving OBJECT starving/allocator.c starving/client.c starving/main.c)
+add_library(fuzz_starving OBJECT starving/allocator.c starving/client.c starving/main.c
+            starving/openssl.c)
 target_link_libraries(fuzz_starving PUBLIC fuzz_support)
 wrap(fuzz_starving INTERFACE malloc calloc realloc strdup strndup asprintf realpath opendir fdopendir mmap
-     sx_bytes_clear deflateInit2_ inflateInit2_ nghttp2_session_server_new2)
+     sx_bytes_clear deflateInit2_ inflateInit2_ nghttp2_session_server_new2 BIO_meth_new)
 file(GLOB scenarios CONFIGURE_DEPENDS starve_*.c)
 foreach(source ${scenarios})
   cmake_path(GET source STEM name)

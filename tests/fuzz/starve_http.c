@@ -325,5 +325,5 @@ const scenario scenarios[] = {SCENARIO(http1, "later sample:50000 sample:2000 sa
                               SCENARIO(files, "sample:100  sample:150000 sample:100000"),
                               SCENARIO(gzip, "sample:2000 sample:150000 sample:50000"),
                               SCENARIO(http2, ""),
-                              SCENARIO(websocket, "? hi sample:10000"),
+                              {"websocket", websocket, "? hi sample:10000", .sample = 100},
                               {0}};

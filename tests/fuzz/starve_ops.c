@@ -91,6 +91,8 @@ static void crypto(void) {
     note("%zu", six_buffer_size(digest));
 }
 
+static void first_crypto(void) { AWAIT(six_crypto_hash(loop, "sha256", TEXT("text"), false, JOB)); }
+
 static void zlib_whole(void) {
     AWAIT(six_zlib_compress(loop, SIX_ZLIB_GZIP, 1, sample, SAMPLE_SIZE, false, JOB));
     AWAIT(six_zlib_decompress(loop, SIX_ZLIB_GZIP, UINT64_MAX, last_bytes.data, last_bytes.size,
@@ -158,7 +160,8 @@ const scenario scenarios[] = {
     SCENARIO(open_file, "sample:500"),
     SCENARIO(file_streams, "sample:150000"),
     SCENARIO(watch, ""),
-    SCENARIO(crypto, "bytes bytes bytes bytes bytes bytes bytes sample:100 32"),
+    {"first_crypto", first_crypto, "bytes", .is_first = true},
+    {"crypto", crypto, "bytes bytes bytes bytes bytes bytes bytes sample:100 32", .sample = 1000},
     SCENARIO(zlib_whole, "bytes sample:150000"),
     SCENARIO(zlib_streams, "sample:150000"),
     SCENARIO(dns, "127.0.0.1 m.a.test"),

@@ -1,37 +1,45 @@
-/* Failing allocations: the library's own, which the linker leads here, and those of zlib, nghttp2
- * and c-ares, which are given these functions. */
+/* Failing allocations: the library's own, which the linker leads here, and those of zlib, nghttp2,
+ * c-ares and libuv, which are given these functions. */
 #include "starving/starving.h"
 
 #include <ares.h>
 #include <dirent.h>
 #include <errno.h>
 #include <nghttp2/nghttp2.h>
+#include <openssl/bio.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <uv.h>
 #include <zlib.h>
 
 bool shows_failures;
 
 static atomic_size_t made, first_to_fail = SIZE_MAX, how_many;
+static _Atomic family starved;
+static atomic_bool is_on;
 
-void starve(size_t spared, size_t count) {
+void starve(family whose, size_t spared, size_t count) {
+    starved = whose;
     made = 0;
     how_many = count;
     first_to_fail = spared;
+    is_on = true;
 }
 
 bool has_starved(void) { return made > first_to_fail; }
 
-bool stop_starving(void) {
-    how_many = 0;
-    return has_starved();
-}
+bool set_starving(bool on) { return atomic_exchange(&is_on, on); }
+
+size_t allocations_made(void) { return made; }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker and the sanitizers choose these names. */
 void __sanitizer_print_stack_trace(void) __attribute__((weak));
 
-static bool fails(void) {
+bool allocation_fails(family whose) {
+    if (!is_on || whose != starved) {
+        return false;
+    }
     size_t number = made++;
     if (number < first_to_fail || number - first_to_fail >= how_many) {
         return false;
@@ -42,6 +50,8 @@ static bool fails(void) {
     errno = ENOMEM;
     return true;
 }
+
+static bool fails(void) { return allocation_fails(USUAL); }
 
 #define WRAP(type, name, failure, parameters, arguments) \
     type __real_##name parameters; \
@@ -57,6 +67,8 @@ WRAP(DIR *, opendir, NULL, (const char *path), (path))
 WRAP(DIR *, fdopendir, NULL, (int fd), (fd))
 WRAP(void *, mmap, MAP_FAILED, (void *at, size_t size, int access, int flags, int fd, off_t offset),
      (at, size, access, flags, fd, offset))
+/* It is called once in a process, so the runs that fail OpenSSL's allocations never meet it. */
+WRAP(BIO_METHOD *, BIO_meth_new, NULL, (int type, const char *name), (type, name))
 
 int __wrap_asprintf(char **out, const char *format, ...) {
     va_list arguments;
@@ -100,5 +112,10 @@ int __wrap_nghttp2_session_server_new2(nghttp2_session **out,
 
 __attribute__((constructor)) static void give_to_ares(void) {
     check(ares_library_init_mem(ARES_LIB_INIT_ALL, __wrap_malloc, free, __wrap_realloc) == 0);
+}
+
+/* libuv's only realloc here grows its table of descriptors, and it aborts if that fails. */
+__attribute__((constructor)) static void give_to_libuv(void) {
+    check(uv_replace_allocator(__wrap_malloc, __real_realloc, __wrap_calloc, free) == 0);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */

@@ -1,4 +1,4 @@
-/* usage: starve_x [SCENARIO [SPARED COUNT]]
+/* usage: starve_x [SCENARIO [SPARED COUNT [openssl]]]
  * Runs every scenario, or one, or only the run that a failure names, which shows the allocation. */
 #include "starving/starving.h"
 
@@ -10,7 +10,7 @@
 
 /* A failure is tried alone, and as the start of a shortage. That ends, since a server rightly waits
  * for as long as memory is short. */
-enum { SHORTAGE = 8, MAX_HELD = 32 };
+enum { SHORTAGE = 8, MAX_HELD = 48 };
 
 char sample[SAMPLE_SIZE];
 six_slice last_bytes;
@@ -33,6 +33,8 @@ static struct {
     /* Completions that have been accepted, called and released. */
     unsigned started, done, released;
     bool last_failed;
+    bool has_recovered;
+    family whose;
 } state;
 
 static char run_name[128];
@@ -73,7 +75,7 @@ void note_bytes(const void *data, size_t size) {
 }
 
 void note_failure(void) {
-    if (!has_starved()) {
+    if (!has_starved() || state.has_recovered) {
         fail("it failed with all its memory, after \"%s\"", state.result);
     }
     state.failures++;
@@ -81,10 +83,19 @@ void note_failure(void) {
 
 bool has_failed(void) { return state.failures; }
 
+void recover(void) {
+    set_starving(false);
+    state.has_recovered = true;
+    state.failures = 0;
+    *state.result = '\0';
+}
+
 void note_error(six_status status) {
     /* What one end sees when the other has failed. */
     bool follows = status == SIX_ECONNRESET || status == SIX_EPIPE || status == SIX_ETRUNCATED ||
                    status == SIX_ECLOSED || status == SIX_EWORKER;
+    /* OpenSSL tells its peer by an alert, and in a handshake does not always tell us why. */
+    follows |= state.whose == OPENSSL && (status == SIX_EPROTO || status == SIX_EAUTH);
     if (status != SIX_ENOMEM && !follows && !has_failed()) {
         fail("it failed with %s, after \"%s\"", six_status_name(status), state.result);
     }
@@ -186,11 +197,13 @@ const char *scratch_path(const char *name) {
 }
 
 /* Returns whether an allocation failed. */
-static bool run_once(const scenario *self, size_t spared, size_t count) {
-    (void)snprintf(run_name, sizeof run_name, "The run: %s %zu %zu\n", self->name, spared, count);
+static bool run_once(const scenario *self, family whose, size_t spared, size_t count) {
+    (void)snprintf(run_name, sizeof run_name, "The run: %s %zu %zu%s\n", self->name, spared, count,
+                   whose == OPENSSL ? " openssl" : "");
     memset(&state, 0, sizeof state);
+    state.whose = whose;
     note_descriptors();
-    starve(spared, count);
+    starve(whose, spared, count);
     if (worked(six_loop_new(&loop))) {
         self->run();
         if (!state.failures && strcmp(state.result, self->expected) != 0) {
@@ -198,6 +211,7 @@ static bool run_once(const scenario *self, size_t spared, size_t count) {
         }
         /* Closing cancels what is left, which is no fault. */
         state.failures++;
+        state.has_recovered = false;
         check_ok(six_object_close(loop));
         six_object_release(loop);
         loop = NULL;
@@ -208,7 +222,41 @@ static bool run_once(const scenario *self, size_t spared, size_t count) {
     close_client();
     check(state.released == state.started);
     check_descriptors();
-    return stop_starving();
+    set_starving(false);
+    return has_starved();
+}
+
+/* A failure can lead OpenSSL to something that it caches, but only a leak grows every time. */
+static void run_for_openssl(const scenario *self, size_t spared, size_t count) {
+    for (int runs = 0; runs < 3; runs++) {
+        long before = settle_openssl();
+        run_once(self, OPENSSL, spared, count);
+        if (settle_openssl() <= before) {
+            return;
+        }
+    }
+    fail("it leaks blocks of OpenSSL's");
+}
+
+static void fail_usual(const scenario *self) {
+    size_t spared = 0;
+    for (; run_once(self, USUAL, spared, 1); spared++) {
+        run_once(self, USUAL, spared, SHORTAGE);
+    }
+    check(spared > 0);
+    printf("%s: %zu allocations\n", self->name, spared);
+}
+
+static void fail_openssl(const scenario *self, bool all) {
+    run_for_openssl(self, SIZE_MAX, 0);
+    size_t total = allocations_made();
+    check(total > 0);
+    size_t tries = all || total < self->sample ? total : self->sample;
+    for (size_t i = 0; i < tries; i++) {
+        run_for_openssl(self, i * total / tries, 1);
+        run_for_openssl(self, i * total / tries, SHORTAGE);
+    }
+    printf("%s: %zu of OpenSSL's %zu allocations\n", self->name, tries, total);
 }
 
 static void show_run(int signal) { (void)!write(STDERR_FILENO, run_name, strlen(run_name)); }
@@ -223,21 +271,31 @@ int main(int argc, char **argv) {
     unsigned chosen = 0;
     for (const scenario *each = scenarios; each->name; each++) {
         if (argc > 1 && strcmp(argv[1], each->name) != 0) {
+            /* What it sets up changes how many allocations the others make. */
+            if (each->is_first && !chosen) {
+                run_once(each, USUAL, SIZE_MAX, 0);
+            }
             continue;
         }
         chosen++;
-        run_once(each, SIZE_MAX, 0);
+        if (!each->is_first) {
+            run_once(each, USUAL, SIZE_MAX, 0);
+        }
         if (argc > 3) {
             shows_failures = true;
-            run_once(each, strtoul(argv[2], NULL, 10), strtoul(argv[3], NULL, 10));
+            size_t spared = strtoul(argv[2], NULL, 10);
+            size_t count = strtoul(argv[3], NULL, 10);
+            if (argc > 4) {
+                run_for_openssl(each, spared, count);
+            } else {
+                run_once(each, USUAL, spared, count);
+            }
             continue;
         }
-        size_t spared = 0;
-        for (; run_once(each, spared, 1); spared++) {
-            run_once(each, spared, SHORTAGE);
+        fail_usual(each);
+        if (each->sample) {
+            fail_openssl(each, getenv("SIXPHASE_STARVE_ALL") != NULL);
         }
-        check(spared > 0);
-        printf("%s: %zu allocations\n", each->name, spared);
         (void)fflush(stdout);
     }
     check(chosen);

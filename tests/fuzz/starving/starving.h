@@ -13,20 +13,35 @@ typedef struct {
     void (*run)(void);
     /* What it notes when nothing fails. */
     const char *expected;
+    /* How many of OpenSSL's allocations are failed, evenly spaced, unless all are asked for. With 0
+     * none ever is. */
+    size_t sample;
+    /* It meets what is set up once in a process, so nothing runs before its first failure. */
+    bool is_first;
 } scenario;
 
-#define SCENARIO(function, expected) {#function, function, expected}
+#define SCENARIO(function, expected) {#function, function, expected, 0, false}
 
 /* Each program defines it. It ends with a null name. */
 extern const scenario scenarios[];
 
-/* allocator.c. From now on `count` allocations fail, after `spared` that do not. */
-void starve(size_t spared, size_t count);
-/* Ends that, and returns whether any has failed. */
-bool stop_starving(void);
+/* OpenSSL's allocations are so many that they are counted apart from all others. */
+typedef enum { USUAL, OPENSSL } family;
+
+/* allocator.c. From now on `count` allocations of a family fail, after `spared` that do not. */
+void starve(family whose, size_t spared, size_t count);
+/* While it is off, allocations neither fail nor count. Returns how it was. */
+bool set_starving(bool on);
 bool has_starved(void);
+size_t allocations_made(void);
+/* Counts one. */
+bool allocation_fails(family whose);
 /* Has each failure print its stack. */
 extern bool shows_failures;
+
+/* openssl.c. Checks that OpenSSL's error queue is empty, has it free what it keeps for this
+ * thread, and returns how many blocks it still has. */
+long settle_openssl(void);
 
 /* main.c. Adds to the result. */
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -37,6 +52,8 @@ void note_failure(void);
 /* Likewise for a status, which may only be SIX_ENOMEM or one that follows from it. */
 void note_error(six_status status);
 bool has_failed(void);
+/* Ends the shortage and forgets the result so far. What follows must work. */
+void recover(void);
 
 static inline bool worked(six_status status) {
     if (status < 0) {
