@@ -342,6 +342,7 @@ static const six_slice seeds[] = {
     BYTES("\1" WELCOME BOUND OFFER "g\0|" OFFER LEAVE("\1") "T\0\2\1\1\1|T\0\2\2\1\0|" LEAVE("\0")),
     BYTES("\5" WELCOME BOUND OFFER OFFER MESSAGE "\1|" BROADCAST
           "tname,\1|l\0|\x21\0\2\xf0\0b,|z\0|"),
+    BYTES("\1\x20\4\0\0\0\0\0|\x20\2\0\0\0\0\0|"),
     BYTES("\1" WELCOME BOUND "\x22\2\1|s\1|k\1|"),
     BYTES("\0" JOIN REPORT "c\0|t\0|t\0|r\0|t\0|t\0|t\0|t\0|s\0|t\0|t\0|"),
     {0}};

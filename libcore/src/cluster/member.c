@@ -42,7 +42,7 @@ static void leave(six_member *member, uint64_t grace, bool hand_over) {
 
 static six_status on_welcome(six_member *member, const six_value *value, int fd) {
     const six_value *fields = sx_fields(value, "iiiii");
-    if (!fields || fd == -1 || member->report_period) {
+    if (!fields || !fields[0].bits || fd == -1 || member->report_period) {
         return SIX_EPROTO;
     }
     member->report_period = fields[0].bits;
